@@ -51,6 +51,8 @@ def _estimates(folds: Sequence[Estimates], overlap: float, confidence: float) ->
     low, high, p_value = t_interval(means.mean(axis=0), se, df, confidence)
     return Estimates(
         metric=folds[0].metric,
+        scorer=folds[0].scorer,
+        sense=folds[0].sense,
         baseline=float(np.mean([fold.baseline for fold in folds])),
         interval="folds",
         importances=np.hstack([fold.importances for fold in folds]),

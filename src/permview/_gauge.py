@@ -18,7 +18,7 @@ Losses = list[Floats]
 class Gauge:
     def __init__(self, source: Source, evaluator: Evaluator) -> None:
         self.evaluator = evaluator
-        self._measures, self._view = source.measures, source.baseline.view
+        self._measures, self._view = source.measures, source.view
         scores = dict(zip(source.measures, source.scores, strict=True))
         self._untouched = source.predictions
         self._scores = {scorer.key: np.array([scores[scorer]]) for scorer in source.scorers}

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from permview._types import Array, Floats, Kind, Status
+import pandas as pd
+
+from permview._types import Array, Floats, Kind, Sense, Status
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,10 @@ class Estimates:
     """One metric's numbers. Arrays run over the features, and hold NaN for "not yet"."""
 
     metric: str
+    """The label, which the user may have chosen. Nothing is concluded from it."""
+    scorer: str
+    """scikit-learn's name for the metric, if it is one of that library's."""
+    sense: Sense
     baseline: float
     """In the scorer's own sign."""
     interval: Literal["rows", "shuffles", "folds"]
@@ -79,3 +85,7 @@ class Record:
     findings: tuple[Finding, ...] = ()
     """About the run, whatever the metric."""
     folds: tuple["Record", ...] = ()
+    by_metric: bool = False
+    """Whether ``scoring`` named several metrics, so that they are the result's keys."""
+    index: pd.Index | None = None
+    """X's row labels, kept only beside per-row values."""

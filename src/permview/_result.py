@@ -1,5 +1,7 @@
 """The snapshot that every entry point gives back."""
 
+import copy
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +16,8 @@ from permview._types import Floats, Status
 
 if TYPE_CHECKING:
     import altair as alt
+
+_ARRAYS = ("importances_mean", "importances_std", "importances")
 
 
 class Result:
@@ -88,17 +92,34 @@ class Result:
 
     @property
     def per_row(self) -> pd.DataFrame | None:
-        """Rows x features, by position, if the run had ``per_row=True``."""
-        values = self._record.estimates[0].per_row
-        return None if values is None else pd.DataFrame(values.T.copy(), columns=self.feature_names)
+        """Rows x features, with X's index, if the run had ``per_row=True``."""
+        values, index = self._record.estimates[0].per_row, self._record.index
+        if values is None:
+            return None
+        return pd.DataFrame(values.T.copy(), copy.deepcopy(index), self.feature_names)
 
-    def __getitem__(self, metric: str) -> "Result":
-        """The result of one metric."""
+    def keys(self) -> list[str]:
+        """As in scikit-learn: the metrics if ``scoring`` listed them, and else the three arrays."""
+        record = self._record
+        return [each.metric for each in record.estimates] if record.by_metric else list(_ARRAYS)
+
+    def items(self) -> list[tuple[str, Any]]:
+        """Each of `keys` with its value."""
+        return [(key, self[key]) for key in self]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.keys())
+
+    def __getitem__(self, metric: str) -> Any:
+        """The result of one metric, or an array such as ``"importances_mean"``."""
         estimates = {each.metric: each for each in self._record.estimates}
+        if metric in _ARRAYS and metric not in estimates:
+            return getattr(self, metric)
         if metric not in estimates:
             raise KeyError(f"No metric {metric!r} was measured. {nearest(metric, estimates)}")
         folds = tuple(fold[metric]._record for fold in self.folds)
-        return Result(replace(self._record, estimates=(estimates[metric],), folds=folds))
+        chosen = (estimates[metric],)
+        return Result(replace(self._record, estimates=chosen, folds=folds, by_metric=False))
 
     def to_frame(self) -> pd.DataFrame:
         """A row per feature and metric, best first (or in the order a stepwise method took)."""

@@ -32,8 +32,8 @@ def as_table(X: Any, *, by_cell: bool = False) -> Table:
         return ArrayTable(as_array(X), by_cell, lambda values: _to_tensor(values, device))
     if isinstance(X, list | tuple):
         return ArrayTable(_from_list(X), by_cell, np.ndarray.tolist)
-    if hasattr(X, "__array__") and np.ndim(X) > 0:
-        return ArrayTable(np.asarray(X), by_cell)
+    if hasattr(X, "__array__") and (array := np.asarray(X)).ndim:
+        return ArrayTable(array, by_cell)
     raise TypeError(
         "X must be a frame (pandas, Polars, Arrow), an array, a sparse matrix, a tensor or a "
         f"list of rows, not {type(X).__name__}."

@@ -51,5 +51,6 @@ def mix(values: Array, rows: Indices, swaps: Sequence[Swap]) -> Array:
         if len(columns) == 1:
             mixed[where, columns[0]] = values[:, columns[0]][donors]
         elif columns:
-            mixed[where, list(columns)] = values[donors[:, None], list(columns)]
+            places = where if isinstance(where, slice) else where[:, None]
+            mixed[places, list(columns)] = values[donors[:, None], list(columns)]
     return mixed

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from permview._data.table import Table
 from permview._messages import nearest
@@ -59,7 +60,15 @@ def named_groups(groups: Mapping[Any, Any], header: Header) -> dict[str, Columns
 
 
 def is_mask(groups: Any) -> bool:
-    return hasattr(groups, "shape")
+    """Whether `groups` is an array, or a list in place of one, with a group id for each cell."""
+    return isinstance(groups, list | tuple) or hasattr(groups, "__array__")
+
+
+def in_column_order(values: Any, header: Header) -> Any:
+    """A Series that is indexed by the columns' names is matched by name, not by position."""
+    if not isinstance(values, pd.Series) or sorted(map(str, values.index)) != sorted(header.labels):
+        return values
+    return values.rename(str)[header.labels]
 
 
 def masked_groups(mask: Array, row_shape: tuple[int, ...]) -> dict[str, Columns]:
@@ -68,7 +77,8 @@ def masked_groups(mask: Array, row_shape: tuple[int, ...]) -> dict[str, Columns]
         ids = np.broadcast_to(mask, (1, *row_shape)).ravel()
     except ValueError:
         raise ValueError(
-            f"groups: a mask of shape {mask.shape} does not fit rows of shape {row_shape}."
+            f"groups: a mask of shape {mask.shape} does not fit rows of shape {row_shape}. "
+            "To name the columns of each group, groups must be a dict."
         ) from None
     return {str(key): tuple(np.flatnonzero(ids == key).tolist()) for key in np.unique(ids)}
 
@@ -86,7 +96,7 @@ def list_features(header: Header, groups: Mapping[str, Columns], wanted: Any) ->
     features.sort(key=lambda feature: feature.columns[0])
     if wanted is None:
         return features
-    keys = _listed(wanted)
+    keys = _listed(in_column_order(wanted, header))
     if not keys:
         raise ValueError("features is empty. Name at least one column, or leave it out.")
     if all(isinstance(key, bool | np.bool_) for key in keys) and len(keys) == len(header.labels):
@@ -98,6 +108,8 @@ def list_features(header: Header, groups: Mapping[str, Columns], wanted: Any) ->
 
 
 def _listed(keys: Any) -> list[Any]:
+    if hasattr(keys, "to_pylist"):  # Arrow's own scalars do not equal Python's
+        return list(keys.to_pylist())
     return [keys] if isinstance(keys, str) or not isinstance(keys, Iterable) else list(keys)
 
 

@@ -44,8 +44,9 @@ class PandasTable(Table):
         frame.columns = self._columns.copy()
         return frame.iloc[:, 0] if self._is_series else frame
 
-    def row_label(self, row: int) -> Any:
-        return self._index[row : row + 1].tolist()[0]
+    @property
+    def index(self) -> pd.Index:
+        return self._index
 
     def keep(self, rows: Indices, columns: Columns) -> Any:
         return self.take(rows) if self._is_series else self.take(rows).iloc[:, list(columns)]

@@ -27,10 +27,12 @@ class SparseTable(Table):
         # Entries are moved, never added up: to XGBoost a stored zero differs from an absent one.
         entries, kept, given = own.tocoo(), np.ones(own.nnz, dtype=bool), []
         for where, columns, donors in swaps:
-            span = slice(own.indptr[where.start], own.indptr[where.stop])
-            kept[span] = ~np.isin(own.indices[span], columns)
+            places = np.arange(len(rows))[where]
+            span = slice(own.indptr[places.min()], own.indptr[places.max() + 1])
+            in_columns = np.flatnonzero(np.isin(own.indices[span], columns)) + span.start
+            kept[in_columns[np.isin(entries.row[in_columns], places)]] = False
             gift = self._by_column[:, list(columns)].tocsr()[donors].tocoo()
-            given.append((gift.data, gift.row + where.start, np.asarray(columns, int)[gift.col]))
+            given.append((gift.data, places[gift.row], np.asarray(columns, int)[gift.col]))
         parts = [(entries.data[kept], entries.row[kept], entries.col[kept]), *given]
         data, row, column = (np.concatenate(part) for part in zip(*parts, strict=True))
         at = (row.astype(own.indices.dtype), column.astype(own.indices.dtype))

@@ -11,9 +11,9 @@ from permview._types import Array, Columns, Indices
 
 
 class Swap(NamedTuple):
-    """A stretch of output rows whose `columns` come from `donors`."""
+    """Output rows whose `columns` come from `donors`."""
 
-    where: slice
+    where: slice | Indices
     columns: Columns
     donors: Indices
 
@@ -37,9 +37,14 @@ class Table(ABC):
     def column(self, position: int) -> pd.Series:
         """One column, to read only. Cells that are arrays come as their bytes."""
 
+    @property
+    def index(self) -> pd.Index | None:
+        """The row labels, if the container has any."""
+        return None
+
     def row_label(self, row: int) -> Hashable:
         """What the user calls the row at this position."""
-        return row
+        return row if self.index is None else self.index[row : row + 1].tolist()[0]
 
     def keep(self, rows: Indices, columns: Columns) -> Any:
         """A new table of `rows` with only `columns`."""

@@ -1,6 +1,7 @@
 """The labels and weights, checked and copied."""
 
 import copy
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from permview._data import as_array
+from permview._record import Finding
 from permview._types import Array, Floats, Indices
 
 
@@ -18,22 +20,32 @@ class Truth:
     weights: Floats | None
     native: Any = None
     """y in pandas, if it came that way: a user's scorer may rely on that."""
+    known: bool = True
+    """False if the user gave no y. It then holds zeros."""
+
+    @property
+    def names(self) -> list[Any]:
+        """The names of y's columns, if it has any."""
+        return list(self.native.columns) if isinstance(self.native, pd.DataFrame) else []
+
+    def holding(self, y: Array) -> "Truth":
+        """The same rows and weights, with other values for y."""
+        return Truth(y, self.weights, known=self.known)
 
     def at(self, rows: Indices | None) -> tuple[Any, dict[str, Floats]]:
         """y for a user's function, and its ``sample_weight`` argument if there is one."""
         rows = np.arange(len(self.y)) if rows is None else rows
         y = self.y[rows] if self.native is None else self.native.iloc[rows]
-        return y, {} if self.weights is None else {"sample_weight": self.weights[rows]}
+        weights = {} if self.weights is None else {"sample_weight": self.weights[rows]}
+        return y if self.known else None, weights
 
 
 def read_truth(y: Any, sample_weight: Any, n_rows: int) -> Truth:
     """Raise on anything that no metric could use."""
+    if y is None:
+        return Truth(np.zeros(n_rows), _read_weights(sample_weight, n_rows), known=False)
     labels = _one_per_row(y, "y", n_rows)
-    missing = pd.isna(labels)
-    if labels.dtype.kind == "f":
-        missing = ~np.isfinite(labels)
-    if missing.any():
-        count = missing.reshape(n_rows, -1).any(axis=1).sum()
+    if count := _missing(labels).sum():
         raise ValueError(
             f"y is missing (NaN or infinite) in {count:,} of {n_rows:,} rows. "
             "Drop those rows from both X and y."
@@ -46,11 +58,46 @@ def read_truth(y: Any, sample_weight: Any, n_rows: int) -> Truth:
     return Truth(labels, _read_weights(sample_weight, n_rows), native)
 
 
-def index_is_reordered(X: Any, y: Any) -> bool:
-    """Whether pandas would pair up the rows of X and y differently than position does."""
-    if not all(isinstance(each, pd.Series | pd.DataFrame) for each in (X, y)):
-        return False
-    return not X.index.equals(y.index) and set(X.index) == set(y.index)
+def index_order(X: Any, per_row: Mapping[str, Any], rows: str = "X") -> list[Finding]:
+    """A finding for each argument whose rows pandas would pair with X's in another way."""
+    framed = {name: each for name, each in per_row.items() if _has_index(each) and _has_index(X)}
+    return [
+        Finding(
+            "index_order",
+            (),
+            f"{rows} and {name} have the same index labels in different orders, and rows were "
+            f"matched by position. If the labels are right, pass {name}.loc[{rows}.index].",
+        )
+        for name, each in framed.items()
+        if not X.index.equals(each.index) and set(X.index) == set(each.index)
+    ]
+
+
+def _has_index(values: Any) -> bool:
+    return isinstance(values, pd.Series | pd.DataFrame)
+
+
+def head_names(values: Any, n_rows: int) -> list[Any]:
+    """If `values` is a dict or list of arrays that each cover all rows, their keys or positions."""
+    if isinstance(values, Mapping):
+        return list(values)
+    if not isinstance(values, list | tuple) or not values:
+        return []
+    if not all(hasattr(each, "__len__") and not isinstance(each, str | dict) for each in values):
+        return []
+    if any(np.shape(each)[:1] != (n_rows,) for each in values):
+        return []
+    # A square list of lists is one list for each row.
+    is_square = len(values) == n_rows and np.ndim(values[0]) == 1
+    return [] if is_square else list(range(len(values)))
+
+
+def _missing(labels: Array) -> Array:
+    """Which rows lack a value."""
+    if labels.dtype.names:  # a survival target has fields for the event and the time
+        return np.asarray(np.any([_missing(labels[name]) for name in labels.dtype.names], axis=0))
+    missing = ~np.isfinite(labels) if labels.dtype.kind == "f" else pd.isna(labels)
+    return np.asarray(missing.reshape(len(labels), -1).any(axis=1))
 
 
 def _read_weights(sample_weight: Any, n_rows: int) -> Floats | None:

@@ -3,7 +3,7 @@
 import math
 
 from permview._display.numbers import count, number
-from permview._record import Record
+from permview._record import Estimates, Record
 
 _TITLES = {
     "single": "Permutation importance",
@@ -15,6 +15,10 @@ _TITLES = {
     "backward": "Backward selection",
 }
 _UNSHUFFLED = ("exact", "drop", "forward", "backward")
+_UNSCORED = {
+    "prediction": "mean absolute change in prediction",
+    "label": "share of predicted labels that change",
+}
 _SPELLINGS = {"r2": "R²", "roc": "ROC", "auc": "AUC", "f1": "F1", "brier": "Brier"}
 
 
@@ -22,34 +26,36 @@ def title(record: Record) -> str:
     return _TITLES.get(record.method, _TITLES["single"])
 
 
-def metric_name(metric: str) -> str:
+def metric_name(estimates: Estimates) -> str:
     """``neg_log_loss`` becomes ``log loss``."""
-    parts = metric.removeprefix("neg_").split("_")
-    return " ".join(_SPELLINGS.get(part, part) for part in parts)
+    return spelled(estimates.metric.removeprefix("neg_" if estimates.sense == "loss" else ""))
+
+
+def spelled(label: str) -> str:
+    return " ".join(_SPELLINGS.get(part, part) for part in label.split("_"))
 
 
 def summary(record: Record) -> str:
     """The metric, its baseline and the data, as in ``accuracy 0.958 on 143 rows``."""
-    metric, baseline = record.estimates[0].metric, record.estimates[0].baseline
+    estimates = record.estimates[0]
     data = count(record.n_rows, "row")
     if record.folds:
         data += f" in {count(len(record.folds), 'fold')}"
-    if metric == "prediction" or math.isnan(baseline):
-        return f"{metric_name(metric)} on {data}"
-    shown = -baseline if metric.startswith("neg_") else baseline
-    return f"{metric_name(metric)} {number(shown)} on {data}"
+    if estimates.sense in _UNSCORED or math.isnan(estimates.baseline):
+        return f"{metric_name(estimates)} on {data}"
+    shown = -estimates.baseline if estimates.sense == "loss" else estimates.baseline
+    return f"{metric_name(estimates)} {number(shown)} on {data}"
 
 
 def axis_title(record: Record) -> str:
     """What an importance is, as in ``Drop in accuracy when shuffled``."""
-    metric = record.estimates[0].metric
-    name, is_loss = metric_name(metric), metric.startswith("neg_")
-    if metric == "prediction":
-        quantity = "mean absolute change in prediction"
+    name, sense = metric_name(record.estimates[0]), record.estimates[0].sense
+    if sense in _UNSCORED:
+        quantity = _UNSCORED[sense]
     elif record.kind == "ratio":
-        quantity = f"ratio of {name if is_loss else f'{name} loss'} to its baseline"
+        quantity = f"ratio of {name if sense == 'loss' else f'{name} loss'} to its baseline"
     else:
-        quantity = f"{'rise' if is_loss else 'drop'} in {name}"
+        quantity = f"{'rise' if sense == 'loss' else 'drop'} in {name}"
     if record.kind == "relative":
         quantity = f"relative {quantity}"
     return f"{quantity[0].upper()}{quantity[1:]} {record.action}"

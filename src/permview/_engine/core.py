@@ -40,7 +40,7 @@ class Engine:
         self._exact_tables: float | None = None
         self._extra = 0
         self._note = ""
-        self.seconds_left = (options.max_seconds or math.inf) - source.baseline.seconds
+        self.seconds_left = (options.max_seconds or math.inf) - source.baseline.calls.seconds
 
     def steps(
         self, should_stop: Callable[[], bool] = bool, on_note: Callable[[], object] = bool

@@ -65,24 +65,25 @@ def describe(plan: Plan, feature: str, metric: str) -> Detail:
             label=_text(source.table.row_label(rows[at])),
             before=_cells(source, columns, rows[at]),
             after=_cells(source, columns, rounds.donors[0, at]),
-            truth=_text(task.truth.y[rows[at]]) if source.labelled else "",
+            truth=_text(task.labels.y[rows[at]]) if source.labelled else "",
             predicted_before=_text(old[at]),
             predicted_after=_text(new[at]),
             flipped=task.classes is not None and bool(moves[at]),
         )
-        for at in _telling(moves, task.truth.y[rows] if measure else np.zeros(len(rows)))
+        for at in _telling(moves, task.labels.y[rows] if measure else np.zeros(len(rows)))
     ]
     n_flipped = 0 if task.classes is None else int(np.count_nonzero(moves))
     if measure is None or not source.labelled:
         return Detail({}, "", examples, n_flipped, len(rows))
     rise = measure.losses(after, rounds) - measure.losses(before, rounds)
-    name = "recall" if isinstance(measure, Accuracy) else measure.name
+    name = measure.name.removeprefix("neg_" if measure.sense == "loss" else "")
+    name = "recall" if isinstance(measure, Accuracy) else name
     return Detail(_by_class(rise, rounds, task), name, examples, n_flipped, len(rows))
 
 
 def _class_measure(measure: Measure, task: Task) -> Measure | None:
     """The metric itself if rows have losses of their own, and otherwise accuracy."""
-    if task.classes is None or task.truth.y.ndim > 1:
+    if task.classes is None or task.labels.y.ndim > 1:
         return None
     return measure if isinstance(measure, RowMeasure) else Accuracy(task)
 
@@ -99,16 +100,16 @@ def _predict(
 ) -> list[Predictions]:
     """Predictions before and after, from a copy of the model: the run may be using its own."""
     assert rounds.rows is not None
-    model, both = source.model.frozen(), []
+    model, keys, both = source.model.frozen(), source.baseline.keys(methods), []
     for swapped in ((), columns):
         each_round = [
             model.predict(
-                source.table.take(rows, [Swap(slice(0, len(rows)), swapped, donors)]), methods
+                source.table.take(rows, [Swap(slice(0, len(rows)), swapped, donors)]), keys
             )
             for rows, donors in zip(rounds.rows, rounds.donors, strict=True)
         ]
-        stacked = {method: np.stack([each[method] for each in each_round]) for method in methods}
-        both.append(source.baseline.view(stacked))
+        stacked = {key: np.stack([each[key] for each in each_round]) for key in keys}
+        both.append(source.baseline.reader(methods)(stacked))
     return both
 
 
@@ -128,7 +129,7 @@ def _telling(moves: Array, classes: Array) -> Indices:
 
 
 def _by_class(rise: Array, rounds: Rounds, task: Task) -> dict[str, float]:
-    y, weights = rounds.at_rows(task.truth.y), task.truth.weights
+    y, weights = rounds.at_rows(task.labels.y), task.truth.weights
     shares = np.ones(y.shape) if weights is None else rounds.at_rows(weights)
     return {
         str(label): float(np.average(rise[y == label], weights=shares[y == label]))

@@ -31,7 +31,7 @@ class Pace:
         self._plan = plan
         self._watched = source.live or problem.options.max_seconds is not None
         share = problem.n_scored / source.table.n_rows
-        self.unit_seconds = max(source.baseline.seconds * share * plan.cost, 1e-6)
+        self.unit_seconds = max(source.baseline.calls.seconds * share * plan.cost, 1e-6)
         self._measured = False
         self._fraction = 0.0
         row_bytes = sum(max(values[:1].nbytes, 8) for values in source.predictions.values())

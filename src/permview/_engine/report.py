@@ -47,6 +47,8 @@ class Report:
             method=plan.name,
             action=plan.action,
             caveat=plan.caveat,
+            by_metric=source.by_metric,
+            index=table.index if problem.options.per_row else None,
         )
         if self.given_weights is None:
             own = aligned_weights(
@@ -98,7 +100,7 @@ def _evidence(problem: Problem, measure: Measure) -> Evidence:
     return Evidence(
         table=source.table,
         features=problem.features,
-        y=task.truth.y if source.labelled else None,
+        y=task.labels.y if source.labelled else None,
         is_classification=task.classes is not None,
         constant_score=constant_score(measure),
         perfect_score=measure.perfect,
@@ -122,6 +124,8 @@ def _estimates(problem: Problem, metric: int, tallies: Sequence[Tally]) -> Estim
     neutral = options.kind == "ratio"
     return Estimates(
         metric=ledger.measure.name,
+        scorer=ledger.measure.scorer,
+        sense=ledger.measure.sense,
         baseline=problem.source.scores[metric],
         interval=ledger.interval,
         importances=rounds + neutral,
@@ -141,7 +145,7 @@ def _per_row(problem: Problem, metric: int, tallies: Sequence[Tally]) -> Floats:
     assert isinstance(ledger.measure, RowMeasure)
     rounds = untouched(source.table.n_rows)
     predictions = {key: values[None] for key, values in source.predictions.items()}
-    base = ledger.measure.losses(source.baseline.view(predictions), rounds)
+    base = ledger.measure.losses(source.view(predictions), rounds)
     values = np.full((len(tallies), source.table.n_rows), np.nan)
     for row, tally in zip(values, tallies, strict=True):
         if len(tally.values):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from permview._data import Table
 from permview._models import Model
+from permview._record import Finding
 from permview._types import Columns, Floats, Indices, Predictions
 
 
@@ -69,6 +70,7 @@ class Evaluator:
     subject: Subject
     remark = ""
     """Anything more that `Result.engine` should say."""
+    findings: tuple[Finding, ...] = ()
     is_checked = False
     """Whether it has already compared itself with the model."""
     calls_model = True

@@ -1,5 +1,6 @@
 """Any model: many shuffled copies in one call, and no row predicted twice with the same value."""
 
+import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -14,6 +15,9 @@ from permview._types import Array, Columns, Indices, Predictions
 BATCH_BYTES = 8 << 20
 BATCH_ROWS = 1 << 14
 """Enough to hide the cost of a call. More would only swell the model's own arrays."""
+BATCH_SECONDS = 0.05
+"""Processor time for a batch's rows. A model's memory cannot be measured from outside, but it can
+fill only a few hundred MB in this time. A batch may always be as large as X."""
 
 
 class _Work(NamedTuple):
@@ -33,13 +37,18 @@ class _Work(NamedTuple):
 class Batched(Evaluator):
     name = "batched"
 
-    def __init__(self, subject: Subject, noise: float | None = 0.0) -> None:
+    def __init__(
+        self, subject: Subject, noise: float | None = 0.0, call_seconds: float = 0
+    ) -> None:
         """`noise` is how far rounding was seen to move a prediction with its place in the batch.
 
-        None says that it cannot, so that even a change in the last digit is real.
+        None says that it cannot, so that even a change in the last digit is real. `call_seconds`
+        is the processor time of a call with hardly any rows.
         """
         self.subject, self._noise = subject, noise
-        self._size = max(1, min(BATCH_ROWS, BATCH_BYTES // max(subject.table.row_bytes, 1)))
+        self._call_seconds = call_seconds
+        self._largest = max(1, min(BATCH_ROWS, BATCH_BYTES // max(subject.table.row_bytes, 1)))
+        self._size = self._smallest = min(subject.table.n_rows, self._largest)
         self._codes: dict[Columns, Array | None] = {}
 
     def predict(self, requests: Sequence[Request]) -> Iterator[Predictions]:
@@ -101,9 +110,18 @@ class Batched(Evaluator):
             start = stop
         rows = np.concatenate([work.rows[part] for work, part, _ in batch])
         model, table = self.subject.model, self.subject.table
-        predictions = model.predict(table.take(rows, swaps), self.subject.baseline)
+        X, started = table.take(rows, swaps), time.process_time()
+        predictions = model.predict(X, self.subject.baseline)
+        if len(rows) >= self._size:
+            self._resize(len(rows), time.process_time() - started)
         for swap, (_, _, parts) in zip(swaps, batch, strict=True):
             parts.append({key: values[swap.where].copy() for key, values in predictions.items()})
+
+    def _resize(self, n_rows: int, seconds: float) -> None:
+        """Grow at most fourfold at a time, since memory may grow faster than the rows."""
+        allowed = max(BATCH_SECONDS, self._call_seconds)
+        growth = allowed / max(seconds - self._call_seconds, allowed / 4)
+        self._size = int(np.clip(n_rows * growth, self._smallest, self._largest))
 
     def _assemble(self, work: _Work, parts: Iterable[Predictions]) -> Predictions:
         assembled = {}

@@ -11,10 +11,10 @@ from permview._evaluators.batched import Batched
 from permview._evaluators.linear import linear_path
 from permview._evaluators.pipeline import Transformed, split_pipeline
 from permview._evaluators.plain import Plain
+from permview._evaluators.probe import gap, probe
 from permview._evaluators.trees import tree_path
 from permview._metrics.scorers import Opaque
 from permview._record import Finding
-from permview._types import Array, Predictions
 
 __all__ = ["Choice", "Workload", "choose"]
 
@@ -34,7 +34,7 @@ def _pipeline_path(subject: Subject, workload: Workload) -> Evaluator | None:
     if isinstance(last.evaluator, Plain):
         raise Unsupported("the pipeline's last step needs whole tables")
     why = last.reason.partition(": ")[2] if isinstance(last.evaluator, Batched) else ""
-    return Transformed(split, last.evaluator, why)
+    return Transformed(split, last.evaluator, why, last.findings)
 
 
 FAST_PATHS: list[Callable[[Subject, Workload], Evaluator | None]] = [
@@ -58,10 +58,14 @@ def choose(subject: Subject, workload: Workload, engine: str, scorers: Sequence[
                 if not evaluator.is_checked:
                     _verify(evaluator, subject, workload)
                 reason = f"{evaluator.name}: checked against the model"
-                return Choice(evaluator, "; ".join(filter(None, [reason, evaluator.remark])))
+                return Choice(
+                    evaluator,
+                    "; ".join(filter(None, [reason, evaluator.remark])),
+                    evaluator.findings,
+                )
         except Unsupported as refusal:
             why = str(refusal)
-    return _batched_if_safe(subject, why)
+    return _batched_if_safe(subject, workload, why)
 
 
 def _verify(evaluator: Evaluator, subject: Subject, workload: Workload) -> None:
@@ -72,46 +76,13 @@ def _verify(evaluator: Evaluator, subject: Subject, workload: Workload) -> None:
     for ours, theirs in zip(
         evaluator.predict(requests), Batched(subject).predict(requests), strict=True
     ):
-        if _gap(ours, theirs) is None:
+        if gap(ours, theirs) is None:
             raise Unsupported(f"the {evaluator.name} path disagreed with the model on sample rows")
 
 
-def _batched_if_safe(subject: Subject, why: str) -> Choice:
-    """Batching is right only if a row's prediction depends on that row alone."""
-    model, table, baseline = subject.model, subject.table, subject.baseline
-    # Rows out of order and repeated, and half of them one row, so that the batch's own
-    # statistics are far from the table's.
-    rows = np.random.default_rng(0).integers(table.n_rows, size=min(table.n_rows, 128) | 1)
-    rows[len(rows) // 2 :] = rows[0]
-    try:
-        sample = model.predict(table.take(rows), baseline)
-    except Exception as error:
-        reason = f"plain: the model takes only whole tables ({type(error).__name__}: {error})"
-        return Choice(Plain(subject), reason)
-    noise = _gap(sample, {method: values[rows] for method, values in baseline.items()})
-    if noise is not None:
-        return Choice(Batched(subject, 2 * noise), f"batched: {why}")
-    if _gap(model.predict(table.take(np.arange(table.n_rows)), baseline), baseline) is None:
-        kind, cause = "random_predict", "gives other predictions each time it is called"
-        advice = "That noise is part of every bar. Fix its seed, or put it in evaluation mode."
-    else:
-        kind, cause = "batch_dependent", "predicts a row differently beside other rows"
-        advice = "The numbers hold for this table as a whole. Check that this is meant."
-    finding = Finding(kind, (), f"The model {cause}, so whole tables were used. {advice}")
-    return Choice(Plain(subject), f"plain: the model {cause}", (finding,))
-
-
-def _gap(first: Predictions, second: Predictions) -> float | None:
-    """The largest difference, if rounding explains it; otherwise None."""
-    gaps = [_array_gap(values, second[method]) for method, values in first.items()]
-    return None if None in gaps else max(filter(None, gaps), default=0.0)
-
-
-def _array_gap(first: Array, second: Array) -> float | None:
-    if first.shape != second.shape:
-        return None
-    if first.dtype.kind != "f" or np.array_equal(first, second):
-        return 0.0 if np.array_equal(first, second) else None
-    gap = float(np.abs(first - second).max())
-    tolerance = 1e-11 if first.dtype == np.float64 else 100 * np.finfo(first.dtype).eps
-    return gap if gap <= tolerance * np.abs(second).max() else None
+def _batched_if_safe(subject: Subject, workload: Workload, why: str) -> Choice:
+    found = probe(subject, workload.features)
+    if found.obstacle:
+        return Choice(Plain(subject), f"plain: {found.obstacle}", found.findings)
+    evaluator = Batched(subject, 2 * found.noise, found.call_seconds)
+    return Choice(evaluator, f"batched: {why}", found.findings)

@@ -10,6 +10,7 @@ from permview._evaluators.base import Evaluator, Request, Runs, Subject, Unsuppo
 from permview._evaluators.columnwise import sources
 from permview._evaluators.stock import check_columns, stock_name, unwrap
 from permview._models import Model
+from permview._record import Finding
 from permview._types import Columns, Floats, Indices, Predictions
 
 MAX_BYTES = 256 << 20
@@ -56,8 +57,10 @@ def _transform(steps: Sequence[Any], table: Table, rows: Indices) -> Table:
 
 
 class Transformed(Evaluator):
-    def __init__(self, split: Split, last: Evaluator, remark: str) -> None:
-        self._split, self._last, self.remark = split, last, remark
+    def __init__(
+        self, split: Split, last: Evaluator, remark: str, findings: tuple[Finding, ...]
+    ) -> None:
+        self._split, self._last, self.remark, self.findings = split, last, remark, findings
         self.subject = split.last
         self.name = f"{last.name} after one transform"
         self.calls_model, self.one_pass = last.calls_model, last.one_pass

@@ -45,6 +45,16 @@ def stock_name(estimator: Any, names: Iterable[str]) -> str | None:
     return name
 
 
+def is_library_model(estimator: Any) -> bool:
+    """Whether it is one stock model, with no other model or function of the user's inside."""
+    library, *module = type(estimator).__module__.split(".")
+    if library not in ("sklearn", "xgboost", "lightgbm", "catboost") or "dummy" in module:
+        return False
+    params = estimator.get_params().values() if hasattr(estimator, "get_params") else ()
+    is_plain = not any(callable(each) or hasattr(each, "fit") for each in params)
+    return is_plain and not _is_patched(estimator)
+
+
 def numbers(column: pd.Series) -> Array:
     """A column as floats of its own width, with NaN for whatever is missing."""
     if isinstance(column.dtype, np.dtype) and column.dtype in (np.float32, np.float64):

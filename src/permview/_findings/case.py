@@ -43,7 +43,7 @@ class Case:
         self.repeats = np.count_nonzero(~np.isnan(estimates.importances), axis=1)
         self.std = result.importances_std
         self.largest = float(self.effects[self.measured].max(initial=0))
-        self.labelled = estimates.metric != "prediction"
+        self.labelled = estimates.sense in ("score", "loss")
         self.refits = record.method in ("drop", "forward", "backward")
         # Without labels there is no better or worse, and a paused run has no verdicts yet.
         judged = self.labelled and record.status not in ("running", "paused")
@@ -79,11 +79,11 @@ class Case:
     @property
     def finer(self) -> str:
         """A metric that would notice smaller changes in a classifier than this one, if any."""
-        smooth = any(word in self.estimates.metric for word in ("log", "brier"))
+        smooth = any(word in self.estimates.scorer for word in ("log", "brier"))
         if smooth or not (self.labelled and self.evidence.is_classification):
             return ""
         if self.imbalanced and len(self.classes) == 2:  # class weights would spoil the log loss
-            return "" if self.estimates.metric == "roc_auc" else "roc_auc"
+            return "" if self.estimates.scorer == "roc_auc" else "roc_auc"
         return "neg_log_loss"
 
     def names(self, chosen: Array) -> tuple[str, ...]:

@@ -92,7 +92,7 @@ def unsettled(case: Case) -> Iterator[Finding]:
             "More in the widget.",
         )
     if names := case.names(unclear & ~noisy):
-        squares = case.estimates.metric == "r2" or "squared_error" in case.estimates.metric
+        squares = case.estimates.scorer == "r2" or "squared_error" in case.estimates.scorer
         steadier = "neg_mean_absolute_error" if squares else case.finer
         other = f", or try scoring={steadier!r}" if steadier else ""
         yield Finding(

@@ -23,7 +23,7 @@ def positive_class(case: Case) -> Iterator[Finding]:
 
 
 def imbalanced(case: Case) -> Iterator[Finding]:
-    if case.imbalanced and case.estimates.metric == "accuracy":
+    if case.imbalanced and case.estimates.scorer == "accuracy":
         counts = case.classes
         common = max(counts, key=counts.__getitem__)
         ranking = "'roc_auc' or " if len(counts) == 2 else ""
@@ -54,14 +54,15 @@ def all_zero(case: Case) -> Iterator[Finding]:
 
 
 def no_skill(case: Case) -> Iterator[Finding]:
-    if case.lacks_skill:
-        ranking = len(case.classes) == 2 and case.estimates.metric != "roc_auc"
+    if case.lacks_skill and (constant := case.evidence.constant_score) is not None:
+        sign = -1 if case.estimates.sense == "loss" and case.estimates.metric[:4] != "neg_" else 1
+        ranking = len(case.classes) == 2 and case.estimates.scorer != "roc_auc"
         such = ", such as scoring='roc_auc'" if ranking else ""
         yield Finding(
             "no_skill",
             (),
             f"The model does no better than a constant guess ({case.estimates.metric} "
-            f"{case.estimates.baseline:.3g} against {case.evidence.constant_score:.3g}), so these "
+            f"{sign * case.estimates.baseline:.3g} against {sign * constant:.3g}), so these "
             "importances say little about the data. Improve the model first, or choose a metric "
             f"that shows what it is good at{such}.",
         )

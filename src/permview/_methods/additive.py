@@ -31,7 +31,7 @@ def is_additive(problem: Problem) -> bool:
         and not (problem.sampled or problem.options.per_row)
         and all(type(measure) in (R2, SquaredError) for measure in source.measures)
         and all(isinstance(ledger, RowLedger) for ledger in problem.ledgers)
-        and source.predictions["predict"].ndim == 1
+        and np.ndim(source.predictions.get("predict", 0)) == 1
     )
 
 

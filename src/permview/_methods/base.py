@@ -60,7 +60,7 @@ class Plan:
             n_rounds=(self.fixed_rounds or (repeats if isinstance(repeats, int) else 10))
             * self.cost,
             disjoint=problem.disjoint and problem.options.method is None,
-            predict_seconds=source.baseline.seconds,
+            predict_seconds=source.baseline.calls.seconds,
             n_threads=source.n_jobs,
             announce=announce,
             ranked=any(measure.ranks for measure in source.measures),

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from permview._data import as_table
-from permview._data.truth import read_truth
+from permview._data.truth import index_order, read_truth
 from permview._evaluators.choose import Choice
 from permview._evaluators.refit import Refit
 from permview._gauge import Losses
@@ -48,6 +48,7 @@ class DropColumn(Method):
         self._select, self._steps = select, checked_steps(steps)
         self._table = as_table(X_train)
         self._truth = read_truth(y_train, None, self._table.n_rows)
+        self._findings = index_order(X_train, {"y_train": y_train}, "X_train")
 
     def __repr__(self) -> str:
         given = {"select": self._select, "steps": self._steps}

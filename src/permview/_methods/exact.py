@@ -8,6 +8,7 @@ import numpy as np
 from permview._evaluators.base import Evaluator, Runs
 from permview._evaluators.choose import Choice
 from permview._evaluators.plain import Plain as PlainEvaluator
+from permview._evaluators.probe import probe
 from permview._gauge import Gauge, Losses
 from permview._methods.base import Job, Plan, Tallies
 from permview._metrics.base import RowMeasure, untouched
@@ -48,7 +49,10 @@ class Exact(Plan):
 
     def choose_evaluator(self, announce: Callable[[str], None]) -> Choice:
         self._choice = self._choice or super().choose_evaluator(announce)
-        if any(finding.kind == "batch_dependent" for finding in self._choice.findings):
+        findings = self._choice.findings
+        if self.problem.options.engine == "plain":  # it was not probed
+            findings = probe(self.subject, self.problem.columns).findings
+        if any(finding.kind == "batch_dependent" for finding in findings):
             raise ValueError(
                 "n_repeats='exact' needs a model that predicts each row on its own, and this one "
                 f"depends on the other rows in the call. {_INSTEAD}."
@@ -73,7 +77,7 @@ class Exact(Plan):
     def _add_runs(self, runs: Runs, base: Losses, pairs: Sequence["_Pairs"]) -> None:
         rows = runs.rows[None]
         picked = _Picked(rows, rows, None, self.dealer.blocks)
-        predictions = self.problem.source.baseline.view(runs.predictions)
+        predictions = self.problem.source.view(runs.predictions)
         for each, own in zip(pairs, base, strict=True):
             losses = each.ledger.measure.losses(predictions, picked)
             each.add_runs(runs, losses[0] - own[0, runs.rows])

@@ -6,7 +6,7 @@ import numpy as np
 
 from permview._data.truth import Truth
 from permview._shuffles.rounds import Rounds
-from permview._types import Array, Floats, Predictions
+from permview._types import Array, Floats, Predictions, Sense
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,16 @@ class Task:
     classes: Array | None
     """The labels behind the columns of ``predict_proba``."""
     offered: tuple[str, ...]
-    """The methods that the model answers."""
+    """The responses that can be read from the model's output."""
+    decoded: Truth | None = None
+    """A one-hot y as one label for each row."""
+    multilabel: bool = False
+    """Whether y and the predictions have a column for each of several yes-or-no labels."""
+
+    @property
+    def labels(self) -> Truth:
+        """What a classification metric compares with."""
+        return self.decoded or self.truth
 
     def first_of(self, *methods: str) -> str:
         for method in methods:
@@ -34,6 +43,9 @@ class Measure:
     """A metric bound to its task. The constructor raises ValueError if the two do not fit."""
 
     name = ""
+    scorer = ""
+    """scikit-learn's name for it, if it is one of that library's scorers."""
+    sense: Sense = "score"
     methods: tuple[str, ...] = ()
     perfect: float | None = None
     """The score of a model that makes no mistake, where that is known."""

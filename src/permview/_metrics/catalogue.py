@@ -36,8 +36,9 @@ VECTORISED: dict[str, Callable[[Task], Measure]] = {
 
 
 def wants_labels(name: str) -> bool:
-    """Whether the scorer of this name compares labels, so that a score must be thresholded."""
-    return name.startswith(("accuracy", "balanced_accuracy", "matthews", *labels.RATIOS))
+    """Whether the scorer of this name is for classes, and not for amounts."""
+    amounts = ("error", "deviance", "r2", "explained_variance")
+    return bool(name) and not any(word in name for word in amounts)
 
 
 def perfect_score(name: str) -> float | None:

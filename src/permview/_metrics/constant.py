@@ -10,7 +10,7 @@ from permview._types import Array
 
 def constant_score(measure: Measure) -> float | None:
     """The score of the best constant guess, where the metric can score one."""
-    if isinstance(measure, Output):
+    if isinstance(measure, Output) or not measure.task.truth.known:
         return None
     scores = []
     for guess in _guesses(measure.task):
@@ -25,7 +25,7 @@ def constant_score(measure: Measure) -> float | None:
 
 
 def _guesses(task: Task) -> list[dict[str, Array]]:
-    y, weights = task.truth.y, task.truth.weights
+    y, weights = task.labels.y, task.truth.weights
     if task.classes is None:
         if y.dtype.kind not in "fiu":
             return []
@@ -39,7 +39,7 @@ def _guesses(task: Task) -> list[dict[str, Array]]:
     margin = np.asarray(0.0) if len(shares) == 2 else shares
     return [
         {
-            "predict": label,
+            "predict": label if task.decoded is None else np.average(task.truth.y, 0, weights),
             "predict_label": label,
             "predict_proba": shares,
             "decision_function": margin,

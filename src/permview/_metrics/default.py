@@ -17,6 +17,8 @@ def default_scoring(baseline: Baseline) -> Any:
     estimator = baseline.model.estimator
     if baseline.target is not None or not baseline.model.offers("score"):
         return _infer(baseline)
+    if not baseline.task.truth.known:
+        return own_score
     inner = estimator
     while _library(inner) and (hasattr(inner, "steps") or hasattr(inner, "best_estimator_")):
         if getattr(inner, "scoring", None) is not None:  # a search scores as it was told to
@@ -30,8 +32,7 @@ def default_scoring(baseline: Baseline) -> Any:
         return "accuracy"
     if score is RegressorMixin.score:
         return "r2"
-    if baseline.task.offered:
-        baseline.get(baseline.task.offered[0])  # an unfitted model fails here, with a clear error
+    baseline.try_model()
     if _library(inner):
         told = getattr(inner, "scoring", None)
         named = [told] if isinstance(told, str) and told in get_scorer_names() else []
@@ -42,7 +43,14 @@ def default_scoring(baseline: Baseline) -> Any:
 
 
 def own_score(model: Any, X: Any, y: Any, **weights: Any) -> Any:
-    return model.score(X, y, **weights)
+    return model.score(X, **weights) if y is None else model.score(X, y, **weights)
+
+
+def missing_y() -> TypeError:
+    return TypeError(
+        "y is missing. Pass the true labels, or scoring='prediction' to measure how far "
+        "the predictions move."
+    )
 
 
 def _library(estimator: Any) -> bool:
@@ -68,7 +76,14 @@ def _agrees(baseline: Baseline, scorer: Any) -> bool:
 def _infer(baseline: Baseline) -> str:
     task = baseline.task
     y = task.truth.y
-    if task.classes is not None or y.dtype.kind not in "fiu":
+    if not task.truth.known:
+        raise missing_y()
+    if y.dtype.names:
+        raise ValueError(
+            "y has several fields, as a survival target does, so no metric is the obvious one. "
+            "Pass scoring=permview.Metric(fn), with a function of (y_true, y_pred)."
+        )
+    if task.classes is not None or task.multilabel or y.dtype.kind not in "fiu":
         return "accuracy"
     predicted = baseline.get(task.first_of("predict"))
     if any(each.dtype.kind == "f" and (each != each.round()).any() for each in (y, predicted)):

@@ -5,6 +5,7 @@ import pandas as pd
 
 from permview._messages import some
 from permview._metrics.base import Measure, RowMeasure, SmoothMeasure, Task, Unsuited, binned
+from permview._metrics.outputs import refuse_nan
 from permview._shuffles.rounds import Rounds
 from permview._types import Array, Floats, Predictions
 
@@ -14,7 +15,7 @@ class _Labels(Measure):
 
     def __init__(self, task: Task) -> None:
         super().__init__(task)
-        self.methods = (task.first_of("predict_label", "predict"),)
+        self.methods, self.y = (task.first_of("predict_label", "predict"),), task.labels.y
         if self.y.dtype.kind == "f" and (self.y != self.y.round()).any():
             raise ValueError("it is a classification metric, but y is continuous")
         labels = pd.unique(self.y.ravel())
@@ -24,6 +25,8 @@ class _Labels(Measure):
     def predicted(self, predictions: Predictions) -> Array:
         labels = predictions[self.methods[0]]
         numbers = labels.dtype.kind == "f" and self.task.classes is None
+        if labels.dtype.kind in "fO":
+            refuse_nan(labels)
         if labels.shape[2:] != self.y.shape[1:] or (numbers and (labels != labels.round()).any()):
             raise ValueError("it is a classification metric, but the model does not predict labels")
         return labels
@@ -34,7 +37,7 @@ class Accuracy(_Labels, RowMeasure):
 
     def losses(self, predictions: Predictions, rounds: Rounds) -> Floats:
         wrong = self.predicted(predictions) != rounds.at_rows(self.y)
-        return np.asarray(wrong if wrong.ndim == 2 else wrong.any(axis=2), dtype=float)
+        return np.asarray(wrong.any(axis=tuple(range(2, wrong.ndim))), dtype=float)
 
 
 class _Confusion(_Labels, SmoothMeasure):

@@ -11,7 +11,7 @@ from permview._types import Floats, Indices, Predictions
 
 def class_codes(task: Task) -> Indices:
     """For each row, the column of ``predict_proba`` that belongs to its label."""
-    y = task.truth.y
+    y = task.labels.y
     if task.classes is None or y.ndim > 1:
         raise Unsuited
     codes, labels = pd.factorize(y)

@@ -14,16 +14,18 @@ class _Regression(Measure):
         super().__init__(task)
         if self.y.dtype.kind not in "fiub":
             raise ValueError("it is a regression metric, but y does not hold numbers")
-        self.y = self.y.astype(float)
+        self._shape = self.y.shape[1:]
+        self.y = (self.y.reshape(len(self.y), -1) if self._shape else self.y).astype(float)
         self.methods = (task.first_of("predict"),)
 
     def errors(self, predictions: Predictions, rounds: Rounds) -> Floats:
         predicted = predictions["predict"]
-        if predicted.shape[2:] != self.y.shape[1:]:
+        if [size for size in predicted.shape[2:] if size > 1] != [n for n in self._shape if n > 1]:
             raise ValueError(
                 f"the model gives {int(np.prod(predicted.shape[2:]))} outputs for each row and y "
                 f"has {self.y[0].size}; choose an output with target="
             )
+        predicted = predicted.reshape(predicted.shape[:2] + self.y.shape[1:])
         return np.asarray(predicted - rounds.at_rows(self.y))
 
 

@@ -2,43 +2,77 @@
 
 import inspect
 import math
-import re
-from collections.abc import Mapping
-from functools import cache, partial
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.metrics import get_scorer, get_scorer_names, make_scorer
 
 from permview._messages import nearest
+from permview._metrics import stock
 from permview._metrics.base import Measure, Unsuited
-from permview._metrics.baseline import Baseline, ModelError
+from permview._metrics.baseline import Baseline
 from permview._metrics.catalogue import VECTORISED, perfect_score, wants_labels
 from permview._metrics.custom import Metric
-from permview._metrics.default import default_scoring, own_score
-from permview._metrics.output import Output
+from permview._metrics.default import default_scoring, missing_y, own_score
+from permview._metrics.output import Flips, Output
+from permview._metrics.outputs import ModelError
 from permview._metrics.scorers import Opaque, Replayed, Scorer
 
 Scored = tuple[Measure, float]
 """A measure and its score on the untouched table."""
 
 
+class _ScorerTypeError(TypeError, ValueError):
+    """scikit-learn lets a scorer's TypeError through, and our other refusals are ValueErrors."""
+
+
 def resolve(scoring: Any, baseline: Baseline) -> list[Scored]:
     """Raise, naming the metric, if it cannot score this model on this data."""
     scored = []
     for name, wanted in _named(default_scoring(baseline) if scoring is None else scoring).items():
+        if not baseline.task.truth.known and _needs_y(wanted, baseline):
+            raise missing_y()
         try:
             scored += _measures(name, wanted, baseline)
         except ModelError:
             raise
         except Exception as error:
-            if baseline.task.offered:
-                baseline.get(baseline.task.offered[0])  # the model's own fault is the better error
-            raise ValueError(f"scoring={name!r} cannot be used here: {error}") from error
+            baseline.try_model()
+            if not baseline.task.truth.known and stock.stock_name(wanted) != Output.scorer:
+                raise missing_y() from error
+            kind = _ScorerTypeError if isinstance(error, TypeError) else ValueError
+            raise kind(f"scoring={name!r} cannot be used here: {error}") from error
     for measure, score in scored:
         if not math.isfinite(score):
             raise ValueError(f"scoring={measure.name!r} is {score} on this data. Choose another.")
     return scored
+
+
+def _needs_y(wanted: Any, baseline: Baseline) -> bool:
+    """Whether the scorer compares with y. Comparing with None would raise no error of its own."""
+    if name := stock.stock_name(wanted):
+        return name != Output.scorer
+    compared = []
+
+    class Absent:
+        __array_ufunc__ = None
+
+        def __eq__(self, other: object) -> bool:
+            compared.append(True)
+            return False
+
+    with suppress(Exception):
+        table = baseline.table
+        wanted(baseline.model.estimator, table.take(np.arange(table.n_rows)), Absent())
+    return bool(compared)
+
+
+def is_several(scoring: Any) -> bool:
+    """Whether `scoring` is a collection of metrics, even if of only one."""
+    return isinstance(scoring, Collection) and not isinstance(scoring, str)
 
 
 def _named(scoring: Any) -> dict[str, Any]:
@@ -46,7 +80,7 @@ def _named(scoring: Any) -> dict[str, Any]:
         return {str(name): _checked(each) for name, each in scoring.items()} or _named([])
     if isinstance(scoring, set):
         scoring = sorted(scoring, key=str)
-    listed = scoring if isinstance(scoring, list | tuple) else [scoring]
+    listed = list(scoring) if is_several(scoring) else [scoring]
     named = {_name(each): each for each in map(_checked, listed)}
     if not named or len(named) < len(listed):
         raise ValueError("scoring needs at least one metric, each with its own name. Use a dict.")
@@ -56,7 +90,7 @@ def _named(scoring: Any) -> dict[str, Any]:
 def _checked(wanted: Any) -> Any:
     """A scorer's name or a scorer."""
     if isinstance(wanted, str):
-        names = [*get_scorer_names(), Output.name]
+        names = [*get_scorer_names(), Output.scorer]
         if wanted not in names:
             hint = nearest(_SHORT_NAMES.get(wanted.lower(), wanted), names)
             raise ValueError(f"scoring: there is no scorer {wanted!r}. {hint}")
@@ -98,48 +132,50 @@ def _takes_three(function: Any) -> bool:
     return "y_true" not in signature.parameters or len(signature.parameters) == 3
 
 
-@cache
-def _names_by_repr() -> dict[str, str]:
-    return {repr(get_scorer(name)): name for name in get_scorer_names()}
-
-
-def _standard_name(wanted: Any) -> str:
-    """The name under which scikit-learn has this very scorer, or nothing."""
-    return wanted if isinstance(wanted, str) else _names_by_repr().get(repr(wanted), "")
-
-
-def _is_loss(wanted: Any) -> bool:
-    return "greater_is_better=False" in repr(wanted)
-
-
 def _name(wanted: Any) -> str:
     if wanted is own_score:
         return "score"
-    made = re.match(r"make_scorer\((\w+)", repr(wanted))
-    own = made[1] if made else getattr(wanted, "__name__", "")
-    return _standard_name(wanted) or "neg_" * _is_loss(wanted) + (
-        own if own.isidentifier() else "score"
-    )
+    own = stock.function_name(wanted)
+    own = own if own.isidentifier() else "score"
+    return stock.stock_name(wanted) or "neg_" * stock.is_loss(wanted) + own
 
 
 def _measures(name: str, wanted: Any, baseline: Baseline) -> list[Scored]:
-    standard = _standard_name(wanted)
-    if standard == Output.name:
-        return [_scored(Output(baseline.task), Output.name, baseline)]
+    standard, task = stock.stock_name(wanted), baseline.task
+    if standard == Output.scorer:
+        has_numbers = {"predict_proba", "decision_function", "amount"} & set(task.offered)
+        output = (
+            Output(task) if has_numbers else Flips(task, baseline.get(task.first_of("predict")))
+        )
+        return [_scored(output, name, baseline)]
     scorer = get_scorer(wanted)
-    if not type(scorer).__module__.startswith("sklearn") or "make_scorer" not in repr(scorer):
+    if not stock.is_made(scorer):
         return _callable(name, scorer, baseline)
-    replayed = Replayed(baseline.task, scorer, wants_labels(standard))
-    replayed.name = name
+    measure, score = _made(name, standard, scorer, baseline)
+    measure.scorer, measure.sense = standard, "loss" if stock.is_loss(scorer) else "score"
+    return [(measure, score)]
+
+
+def _made(name: str, standard: str, scorer: Scorer, baseline: Baseline) -> Scored:
+    """A scorer from ``make_scorer``, which needs nothing of the model but one response."""
+    task = baseline.task
+    replayed = Replayed(task, scorer, wants_labels(standard) or stock.reads_scores(scorer))
     if standard in VECTORISED and (fast := _vectorised(name, standard, replayed, baseline)):
-        return [fast]
-    if baseline.task.classes is None and "response_method='predict'" not in repr(scorer):
-        return [_opaque(name, scorer, baseline)]
-    score = replayed.rehearse(baseline.get)
+        return fast
+    if task.classes is None and not task.multilabel and stock.reads_scores(scorer):
+        return _opaque(name, scorer, baseline)
+    try:
+        score = replayed.rehearse(baseline.get)
+    except ValueError:  # a metric that refuses a function's scores may want its labels
+        if standard or "predict_label" not in task.offered:
+            raise
+        replayed = Replayed(task, scorer, labels=True)
+        score = replayed.rehearse(baseline.get)
+    replayed.name = name
     replayed.try_subset(baseline.get)
     replayed.has_views &= standard != "neg_max_error"  # the jackknife fails for an extreme
-    replayed.perfect = perfect_score(standard) if standard else 0.0 if _is_loss(scorer) else None
-    return [(replayed, score)]
+    replayed.perfect = perfect_score(standard) if standard else 0 if stock.is_loss(scorer) else None
+    return replayed, score
 
 
 def _vectorised(name: str, standard: str, replayed: Replayed, baseline: Baseline) -> Scored | None:
@@ -157,12 +193,14 @@ def _vectorised(name: str, standard: str, replayed: Replayed, baseline: Baseline
 
 
 def _callable(name: str, scorer: Scorer, baseline: Baseline) -> list[Scored]:
-    y, weights = baseline.task.truth.at(None)
+    rows = np.arange(baseline.table.n_rows)
+    y, weights = baseline.task.truth.at(rows)
     real = None
     if baseline.target is None:
-        real = scorer(
-            baseline.model.estimator, baseline.table.take(np.arange(len(y))), y, **weights
-        )
+        real = scorer(baseline.model.estimator, baseline.table.take(rows), y, **weights)
+    else:
+        with suppress(Exception):  # the whole model would score every output, not the target
+            real = Replayed(baseline.task, scorer).answer(baseline.get, None)
     if isinstance(real, Mapping):
         parts = {str(key): partial(_one_of, scorer, key) for key in real}
         return [each for key, part in parts.items() for each in _callable(key, part, baseline)]

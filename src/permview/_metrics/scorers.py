@@ -24,7 +24,9 @@ class _Replay(BaseEstimator):  # type: ignore[misc]
 
     def __init__(self, task: Task, answer: Callable[[str], Array], labels: bool) -> None:
         self.task, self.answer, self.labels = task, answer, labels
-        if task.classes is not None:
+        if task.multilabel:
+            self.classes_: Any = [np.arange(2)] * task.truth.y.shape[1]
+        elif task.classes is not None:
             self.classes_ = task.classes
 
     def __getattr__(self, name: str) -> Any:
@@ -42,7 +44,7 @@ class _Replay(BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.estimator_type = "regressor" if self.task.classes is None else "classifier"
+        tags.estimator_type = "classifier" if "classes_" in vars(self) else "regressor"
         return tags
 
 
@@ -50,6 +52,7 @@ class Replayed(Measure):
     """A scorer that only asks the model for predictions. It is called once for each view."""
 
     def __init__(self, task: Task, scorer: Scorer, labels: bool = False) -> None:
+        """With `labels`, the scorer gets predicted labels for scores, and y's for one-hot rows."""
         super().__init__(task)
         self._scorer, self._labels = scorer, labels
 
@@ -86,9 +89,13 @@ class Replayed(Measure):
         return -scores
 
     def _call(self, answer: Callable[[str], Array], rows: Indices | None) -> float:
-        y, weights = self.task.truth.at(rows)
+        return float(self.answer(answer, rows))
+
+    def answer(self, answer: Callable[[str], Array], rows: Indices | None) -> Any:
+        """Whatever the scorer returns for these predictions."""
+        y, weights = (self.task.labels if self._labels else self.task.truth).at(rows)
         model = _Replay(self.task, answer, self._labels)
-        return float(self._scorer(model, _Sealed(), y, **weights))
+        return self._scorer(model, _Sealed(), y, **weights)
 
 
 class Opaque(Measure):

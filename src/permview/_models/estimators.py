@@ -2,10 +2,10 @@
 
 import copy
 import inspect
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
-import numpy as np
+import pandas as pd
 from sklearn.base import clone
 
 from permview._checkpoint import checkpoint
@@ -21,12 +21,9 @@ class Model:
         self.is_copy = False
 
     @property
-    def classes(self) -> Array | None:
-        """The labels behind the columns of ``predict_proba``, for a one-target classifier."""
-        classes = getattr(self.estimator, "classes_", None)
-        if classes is None or len(classes) == 0 or np.ndim(classes[0]) > 0:
-            return None
-        return np.asarray(classes)
+    def owner(self) -> Any:
+        """The estimator whose attributes, such as ``classes_``, describe the output."""
+        return self.estimator
 
     def offers(self, method: str) -> bool:
         return hasattr(self.estimator, method)
@@ -34,15 +31,22 @@ class Model:
     def first_of(self, methods: Sequence[str]) -> str | None:
         return next((method for method in methods if self.offers(method)), None)
 
-    def predict(self, X: Any, methods: Iterable[str]) -> Predictions:
-        """Call each method on X, which the model may overwrite."""
-        methods = list(methods)
-        predictions = {}
+    def call(self, method: str, X: Any) -> Any:
+        """Whatever the method returns."""
+        return getattr(self.estimator, method)(X)
+
+    def predict(self, X: Any, keys: Iterable[str]) -> Predictions:
+        """The arrays with these keys, from one call of each method. The model may overwrite X."""
+        parts = {key: key.partition("#") for key in keys}
+        methods = list(dict.fromkeys(method for method, _, _ in parts.values()))
+        returned = {}
         for method in methods:
             checkpoint()
-            own = X if method == methods[-1] else copy.deepcopy(X)
-            predictions[method] = tidy(getattr(self.estimator, method)(own))
-        return predictions
+            returned[method] = self.call(method, X if method == methods[-1] else copy.deepcopy(X))
+        return {
+            key: tidy(head(returned[method], int(number)) if number else returned[method])
+            for key, (method, _, number) in parts.items()
+        }
 
     def frozen(self) -> Self:
         """A copy that refitting the original cannot touch; itself, if there can be none."""
@@ -71,10 +75,18 @@ def to_refit(estimator: Any) -> Any:
         return copy.deepcopy(estimator, {id(b): type(b)(**b.get_params()) for b in boosters})
 
 
+def head(output: Any, number: int) -> Any:
+    """One of the arrays of a model that returns a list, tuple or dict of them."""
+    return list(output.values())[number] if isinstance(output, Mapping) else output[number]
+
+
 def tidy(output: Any) -> Array:
     """One entry per row on axis 0, without a trailing axis of one."""
-    if isinstance(output, list) and output and np.ndim(output[0]) == 2:
-        # A classifier of several targets gives one table of probabilities for each.
-        return np.stack([as_array(table)[:, -1] for table in output], axis=1)
-    array = as_array(output)
+    array = as_array(as_frame(output))
     return array[:, 0] if array.shape[1:] == (1,) else array
+
+
+def as_frame(output: Any) -> Any:
+    """ONNX classifiers give each row's probabilities as a dict by class."""
+    by_class = isinstance(output, list) and output and isinstance(output[0], Mapping)
+    return pd.DataFrame(output) if by_class else output

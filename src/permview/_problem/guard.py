@@ -5,6 +5,7 @@ import time
 import numpy as np
 
 from permview._data import Table
+from permview._metrics.outputs import Calls
 from permview._models import Model
 from permview._types import Array
 
@@ -14,9 +15,11 @@ _ROWS = 256
 class Guard:
     """Predicts the same rows after every slice. A model that is random anyway goes unguarded."""
 
-    def __init__(self, model: Model, table: Table) -> None:
+    def __init__(self, model: Model, table: Table, calls: Calls) -> None:
         self._model, self._table = model, table
         self._method = model.first_of(("decision_function", "predict_proba", "predict"))
+        if self._method:  # the first of its heads, if it has several
+            self._method = next(iter(calls.heads(self._method).values())).keys[0]
         self._rows = np.arange(0, table.n_rows, table.n_rows // _ROWS + 1)
         self.seconds = 0.0
         self._expected: Array | None = None

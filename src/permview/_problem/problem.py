@@ -10,7 +10,13 @@ import pandas as pd
 from permview._association import correlated_groups, onehot_groups
 from permview._data import as_array
 from permview._data.arrays import ArrayTable
-from permview._data.features import is_mask, list_features, masked_groups, named_groups
+from permview._data.features import (
+    in_column_order,
+    is_mask,
+    list_features,
+    masked_groups,
+    named_groups,
+)
 from permview._messages import some
 from permview._metrics.base import RowMeasure
 from permview._options import Options, is_whole
@@ -59,9 +65,9 @@ class Problem:
     def _strata(self) -> Indices | None:
         """The rows' classes, which samples and jackknife blocks keep in proportion."""
         task = self.source.baseline.task
-        if task.classes is None or task.truth.y.ndim > 1:
+        if task.classes is None or task.labels.y.ndim > 1:
             return None
-        codes, labels = pd.factorize(task.truth.y)
+        codes, labels = pd.factorize(task.labels.y)
         counts = np.bincount(codes)
         needed = math.ceil(len(codes) / counts.min())
         for measure in self.source.measures:
@@ -82,8 +88,10 @@ def _groups(source: Source, groups: Any) -> Mapping[str, Columns]:
         return named_groups(groups, header)
     if is_mask(groups):
         shape = table.row_shape if isinstance(table, ArrayTable) else (table.width,)
-        return masked_groups(as_array(groups), shape)
-    if groups in ("correlated", "onehot"):
+        mask = as_array(in_column_order(groups, header))
+        if not set(mask.ravel().tolist()) <= set(header.labels) or mask.shape == shape:
+            return masked_groups(mask, shape)
+    elif groups in ("correlated", "onehot"):
         find = correlated_groups if groups == "correlated" else onehot_groups
         return find(table, header.labels)
     raise ValueError(

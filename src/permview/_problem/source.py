@@ -2,7 +2,7 @@
 
 from typing import Any
 
-import numpy as np
+import pandas as pd
 import sklearn
 from joblib import effective_n_jobs
 from joblib.parallel import get_active_backend
@@ -10,24 +10,18 @@ from sklearn.utils import check_random_state
 
 from permview._data import Table, as_table
 from permview._data.features import Header, is_mask
-from permview._data.truth import Truth, index_is_reordered, read_truth
+from permview._data.truth import head_names, index_order, read_truth
+from permview._messages import some
 from permview._metrics.baseline import Baseline
-from permview._metrics.resolve import resolve
+from permview._metrics.resolve import is_several, resolve
 from permview._metrics.scorers import Opaque
 from permview._models import as_model
 from permview._models.checks import check_columns
+from permview._models.estimators import head, tidy
 from permview._options import Options
 from permview._problem.guard import Guard
-from permview._record import Finding
 from permview._shuffles import as_shuffle
 from permview._warnings import Heard, listening
-
-_INDEX_ORDER = Finding(
-    "index_order",
-    (),
-    "X and y have the same index labels in different orders, and rows were matched by position. "
-    "If the labels are right, pass y.loc[X.index].",
-)
 
 
 class Source:
@@ -48,9 +42,14 @@ class Source:
         check_columns(model, self.table)
         self.header = Header(self.table, options.feature_names)
         self.labelled = y is not None
-        truth = _read_truth(y, options, self.table.n_rows)
-        self.findings = (_INDEX_ORDER,) if index_is_reordered(X, y) else ()
+        y = _gather_heads(y, options.target, self.table.n_rows)
+        truth = read_truth(y, options.sample_weight, self.table.n_rows)
         self.shuffle = as_shuffle(options.shuffle)
+        per_row = {"y": y, "sample_weight": options.sample_weight, "strata": self.shuffle._strata}
+        self.findings = [
+            *index_order(X, per_row),
+            *getattr(options.method, "_findings", ()),
+        ]
         self.shuffle._check(self.table)
         self.rng = self.shuffle._seed(check_random_state(options.random_state))
         if live or self.n_jobs > 1:
@@ -58,14 +57,19 @@ class Source:
 
         self.warnings: Heard = {}
         with listening(self.warnings):
-            self.baseline = Baseline(self.model, self.table, truth, self.labelled, options.target)
+            self.baseline = Baseline(self.model, self.table, truth, options.target)
             scored = resolve(options.scoring, self.baseline)
-            self.guard = Guard(self.model, self.table) if live and not self.model.is_copy else None
+            exposed = live and not self.model.is_copy
+            self.guard = Guard(self.model, self.table, self.baseline.calls) if exposed else None
         self.measures = [measure for measure, _ in scored]
         self.scores = [score for _, score in scored]
         self.scorers = [measure for measure in self.measures if isinstance(measure, Opaque)]
-        methods = (method for measure in self.measures for method in measure.methods)
-        self.predictions = {method: self.baseline.raw[method] for method in methods}
+        self.responses = list(dict.fromkeys(r for each in self.measures for r in each.methods))
+        keys = self.baseline.keys(self.responses)
+        self.predictions = {key: self.baseline.calls.arrays[key] for key in keys}
+        self.findings += self.baseline.doubts(self.responses)
+        self.by_metric = is_several(options.scoring) or len(scored) > 1
+        self.view = self.baseline.reader(self.responses)
 
 
 def _read_table(X: Any, options: Options) -> Table:
@@ -78,10 +82,14 @@ def _read_table(X: Any, options: Options) -> Table:
     return table
 
 
-def _read_truth(y: Any, options: Options, n_rows: int) -> Truth:
-    if y is None and not (isinstance(options.scoring, str) and options.scoring == "prediction"):
-        raise TypeError(
-            "y is missing. Pass the true labels, or scoring='prediction' to measure how far "
-            "the predictions move."
-        )
-    return read_truth(np.zeros(n_rows) if y is None else y, options.sample_weight, n_rows)
+def _gather_heads(y: Any, target: Any, n_rows: int) -> Any:
+    """A model with several heads may be given y as a list or dict, with an array for each."""
+    if not (names := head_names(y, n_rows)):
+        return y
+    parts = {name: tidy(head(y, at)) for at, name in enumerate(names)}
+    if all(part.shape == (n_rows,) for part in parts.values()):
+        return pd.DataFrame(parts)
+    wanted = target[0] if isinstance(target, tuple) else target
+    if wanted not in parts and wanted not in range(len(names)):
+        raise ValueError(f"y holds {len(names)} arrays. Choose one of {some(names)} with target=.")
+    return parts[wanted if wanted in parts else names[wanted]]

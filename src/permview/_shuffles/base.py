@@ -1,7 +1,7 @@
 """What a shuffle is."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,6 +28,8 @@ class Shuffle:
     _caveat = ""
     _shared = True
     """Whether all features get the same donors."""
+    _strata: Any = None
+    """Its per-row argument, if that came with an index."""
     _ordered = False
     """Whether neighbouring rows depend on each other."""
 

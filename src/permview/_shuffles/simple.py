@@ -62,6 +62,7 @@ class Within(Shuffle):
     def __init__(self, strata: Any) -> None:
         self._column = strata if isinstance(strata, str) else None
         self._labels = np.array(as_array(strata))
+        self._strata = strata.copy() if isinstance(strata, pd.Series) else None
 
     def __repr__(self) -> str:
         return (

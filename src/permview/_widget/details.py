@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from permview._display.numbers import column_format, count
-from permview._display.words import metric_name
+from permview._display.words import spelled
 from permview._result import Result
 from permview._widget.messages import Table, Trace
 
@@ -48,7 +48,7 @@ def example_tables(detail: "Detail") -> list[Table]:
 def _by_class(detail: "Detail") -> Table:
     text = column_format(detail.by_class.values(), decimals=3)
     return {
-        "caption": f"Importance by class, in {metric_name(detail.by_class_metric)}",
+        "caption": f"Importance by class, in {spelled(detail.by_class_metric)}",
         "head": ["Class", "Importance"],
         "body": [[label, text(value)] for label, value in detail.by_class.items()],
     }

@@ -134,7 +134,7 @@ class Panel(anywidget.AnyWidget):
         return {label: result[metric] for label, result in results.items()}
 
     def _choices(self, results: dict[str, Result]) -> Choices:
-        metrics = shared_metrics(results)
+        metrics, first = shared_metrics(results), next(iter(results.values()))
         sorts: list[Sort] = ["importance"]
         if "" not in results:
             sorts += ["disagreement"]
@@ -142,7 +142,7 @@ class Panel(anywidget.AnyWidget):
             sorts += ["weight", "disagreement"]
         return {
             "metric": self._view.metric or metrics[0],
-            "metrics": [(metric, metric_name(metric)) for metric in metrics],
+            "metrics": [(name, metric_name(first[name]._record.estimates[0])) for name in metrics],
             "query": self._view.query,
             "sort": self._view.sort,
             "sorts": sorts,
