@@ -27,10 +27,12 @@ export default {
       "params": {
         "domain": [-0.3, 0.1], "neutral": 0, "rowCount": 1, "barHeight": 16, "valueWidth": 50,
         "noteWidth": 78, "weightWidth": 50, "spreadWidth": 0,
-        "axisTitle": "Drop in R² when shuffled", "weightTitle": "Model's own weights"
+        "axisTitle": "Drop in R² when shuffled", "weightTitle": "Model's own weights",
+        "heading": ["Permutation importance"]
       },
       "rest": "4 more features",
       "notes": ["Lines: 95% interval."],
+      "captions": ["Lines: 95% interval."],
       "page": { "width": 380 }
     },
     "controls": {

@@ -34,6 +34,7 @@ export interface Params {
   spreadWidth: number;
   axisTitle: string;
   weightTitle: string;
+  heading: string[];
 }
 
 export interface Picture {
@@ -44,6 +45,7 @@ export interface Picture {
   params: Params;
   rest: string;
   notes: string[];
+  captions: string[];
   page: object;
 }
 

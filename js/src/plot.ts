@@ -1,6 +1,6 @@
 // The one place that talks to Vega.
 
-import { parse, type Spec, View } from "vega";
+import { parse, type Spec, type Title, View } from "vega";
 import type { Picture } from "./messages";
 
 export interface Frame {
@@ -11,7 +11,12 @@ export interface Frame {
 
 /** A chart that takes its colours from the page and is redrawn in place. */
 export function mount(spec: Spec, el: HTMLElement, signal: AbortSignal) {
-  const live: Spec = { ...spec, autosize: { type: "none" }, background: "transparent" };
+  const live: Spec = {
+    ...spec,
+    title: undefined,
+    autosize: { type: "none" },
+    background: "transparent",
+  };
   const view = new View(parse(live), { renderer: "svg", container: el, hover: false });
   view.signal("ink", "currentColor");
   signal.addEventListener("abort", () => view.finalize());
@@ -23,8 +28,9 @@ export function mount(spec: Spec, el: HTMLElement, signal: AbortSignal) {
 }
 
 /** The picture on a white page, with its captions. */
-export function standalone({ rows, params, page }: Picture): View {
-  const spec: Spec = { ...CHARTS.importances, ...page };
+export function standalone({ rows, params, captions, page }: Picture): View {
+  const title = { ...(CHARTS.importances.title as Title), subtitle: captions };
+  const spec: Spec = { ...CHARTS.importances, ...page, title };
   return fill(new View(parse(spec), { renderer: "none" }), rows, params);
 }
 

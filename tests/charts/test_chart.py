@@ -1,5 +1,6 @@
 """`Result.chart()`, drawn by the real Vega."""
 
+import io
 import json
 from xml.etree import ElementTree
 
@@ -77,6 +78,45 @@ def test_a_saved_page_keeps_names_as_text():
     assert names[0] not in result.chart().to_html()
 
 
-def test_the_committed_charts_are_current_whatever_the_theme():
-    with alt.theme.enable("dark"):
+@pytest.fixture(scope="module")
+def result():
+    X, y = make_limbs()
+    return permview.importance(LinearRegression().fit(X, y), X, y, n_repeats=3)
+
+
+def saved(result):
+    file = io.StringIO()
+    result.chart().save(file, format="svg")
+    return file.getvalue()
+
+
+def test_the_title_has_a_form_that_vegafusion_reads(result):
+    """VegaFusion takes a list of one line for an expression, and fails to parse it."""
+    assert not isinstance(result.chart().to_dict(format="vega")["title"]["text"], list)
+    assert ">Permutation importance: R²" in saved(result)
+
+
+@pytest.mark.parametrize("name", ["json", "csv", "vegafusion"])
+def test_a_data_transformer_changes_nothing_and_stays_enabled(result, name):
+    if name == "vegafusion":
+        pytest.importorskip("vegafusion")
+    expected = saved(result)
+    with alt.data_transformers.enable(name):
+        assert saved(result) == expected
+        assert "url" not in result.chart().to_dict(format="vega")["data"][0]
+        assert alt.data_transformers.active == name
+
+
+@pytest.mark.parametrize("theme", ["dark", "carbong100", "urbaninstitute"])
+def test_a_theme_hides_neither_the_title_nor_the_interval_caps(result, theme):
+    with alt.theme.enable(theme):
+        marks = drawn(result)
+        assert alt.theme.active == theme
+    assert [title.get("fill") for title in marks("role-title-text")] == ["#000"]
+    assert {cap.get("stroke") for cap in marks("mark-symbol")} == {"#222222"}
+
+
+def test_the_committed_charts_are_current_whatever_altairs_settings():
+    with alt.theme.enable("dark"), alt.data_transformers.enable("vegafusion"):
         assert json.loads(as_json()) == json.loads(bundle.read("charts.json")), "run `make bundle`"
+        assert (alt.theme.active, alt.data_transformers.active) == ("dark", "vegafusion")

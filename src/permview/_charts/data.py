@@ -53,6 +53,8 @@ class Params(TypedDict):
     spreadWidth: int
     axisTitle: str
     weightTitle: str
+    heading: list[str]
+    """The lines of a standalone chart's title."""
 
 
 class Picture(TypedDict):
@@ -64,8 +66,10 @@ class Picture(TypedDict):
     rest: str
     """Counts the features that are not drawn."""
     notes: list[str]
+    captions: list[str]
+    """The lines of a standalone chart's subtitle."""
     page: dict[str, Any]
-    """The size, background and captions with which the chart stands alone."""
+    """The size and background of a standalone chart."""
 
 
 def finite(value: float) -> float | None:

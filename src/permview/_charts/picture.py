@@ -40,8 +40,9 @@ def picture(
     else:
         rows = [_compared_row(slot, name, series) for slot, name in enumerate(names)]
     drawn = [each.entries[name] for each in series for name in names if name in each.entries]
-    params = _params(series, rows, _domain(series[0].neutral, drawn, apart.values()))
     title, summary = words.title(series[0].record), "; ".join(map(_summary, series))
+    domain = _domain(series[0].neutral, drawn, apart.values())
+    params = _params(series, rows, domain, f"{title}: {summary}")
     row_height, notes = _row_height(series), _notes(series, rows)
     captions = [*notes, f"Not drawn: {left_out}."] if left_out else notes
     return {
@@ -52,23 +53,14 @@ def picture(
         "params": params,
         "rest": left_out,
         "notes": notes,
-        "page": _page(f"{title}: {summary}", captions, row_height * params["rowCount"]),
+        "captions": wrap(" ".join(captions), 130),
+        "page": _page(row_height * params["rowCount"]),
     }
 
 
-def _page(heading: str, captions: list[str], height: int) -> dict[str, Any]:
+def _page(height: int) -> dict[str, Any]:
     """Top-level chart properties, which Vega and Vega-Lite spell alike."""
-    title = {
-        "text": wrap(heading, 90),
-        "subtitle": wrap(" ".join(captions), 130),
-        "anchor": "start",
-        "fontSize": 14,
-        "subtitleFontSize": 11,
-        "subtitleColor": "#555555",
-        "subtitlePadding": 6,
-        "offset": 14,
-    }
-    return {"width": 380, "height": height, "background": "white", "padding": 12, "title": title}
+    return {"width": 380, "height": height, "background": "white", "padding": 12}
 
 
 def _row(slot: int, name: str, series: Series, apart: float | None) -> Row:
@@ -124,7 +116,7 @@ def _domain(neutral: float, drawn: list[Entry], sums: Iterable[float]) -> list[f
     return [low - margin, high + margin]
 
 
-def _params(series: list[Series], rows: list[Row], domain: list[float]) -> Params:
+def _params(series: list[Series], rows: list[Row], domain: list[float], heading: str) -> Params:
     bars = [bar for row in rows for bar in row["bars"]]
     cells = [row["weight"] for row in rows if row["weight"]]
     titles = {words.axis_title(each.record) for each in series}
@@ -141,6 +133,7 @@ def _params(series: list[Series], rows: list[Row], domain: list[float]) -> Param
         "spreadWidth": _width(cell["spread"] for cell in cells),
         "axisTitle": titles.pop() if len(titles) == 1 else "Importance",
         "weightTitle": f"Model's own weights{f' ({label})' if label else ''}" if cells else "",
+        "heading": wrap(heading, 90),
     }
 
 

@@ -26,6 +26,7 @@ _PARAMS: dict[str, Any] = {
     "spreadWidth": 0,
     "axisTitle": "",
     "weightTitle": "",
+    "heading": [],
     # These depend on the page, not on the result.
     "labelWidth": 260,
     "narrow": False,
@@ -49,13 +50,14 @@ def standalone(picture: Picture) -> alt.LayerChart:
         # Altair writes data into a page as it is, where "</script>" in a name would end the script.
         data = {"values": text.replace("<", "\\u003c"), "format": {"type": "json"}}
     chart = importances(data, picture["params"])
+    chart.title.subtitle = picture["captions"]  # Vega-Lite allows no parameter here
     return chart.properties(**picture["page"])
 
 
 def importances(data: dict[str, Any], params: Mapping[str, Any]) -> alt.LayerChart:
     rows = alt.Chart().transform_calculate(y="datum.slot + 0.5").encode(y=_y("y"))
     layers = [*_bars(), *_names_and_sums(rows), *_weights(rows), *_fixtures(), _tooltips()]
-    return _finished(alt.layer(*layers, data=data), _PARAMS | dict(params))
+    return _finished(alt.layer(*layers, data=data, title=_title()), _PARAMS | dict(params))
 
 
 def rounds(data: dict[str, Any]) -> alt.LayerChart:
@@ -91,12 +93,26 @@ def _finished(chart: Any, params: Mapping[str, Any]) -> alt.LayerChart:
         titleFontWeight="normal",
     )
     text = alt.MarkConfig(color=_INK, font=_FONT, fontSize=12, baseline="middle", align="left")
+    point = alt.MarkConfig(filled=False)  # some themes fill points, which hides the interval caps
     values = {"ink": "#222222", "font": "sans-serif", **params}
     variables = [alt.param(name=name, value=value) for name, value in values.items()]
     finished: alt.LayerChart = chart.add_params(*variables).configure(
-        axis=axis, text=text, view={"stroke": None}, aria=False
+        axis=axis, text=text, point=point, view={"stroke": None}, aria=False
     )
     return finished
+
+
+def _title() -> alt.Title:
+    return alt.Title(
+        alt.expr("heading"),  # VegaFusion cannot read a title that is a list of lines
+        anchor="start",
+        color="#000",  # a dark Altair theme would make it white, on our white background
+        fontSize=14,
+        subtitleFontSize=11,
+        subtitleColor="#555555",
+        subtitlePadding=6,
+        offset=14,
+    )
 
 
 def _bars() -> list[Any]:

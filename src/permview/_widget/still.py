@@ -88,6 +88,7 @@ def draw(picture: Picture) -> str:
     values = dict(picture["params"])
     for param in spec["params"]:
         param["value"] = values.get(param["name"], param["value"])
+    spec["title"]["subtitle"] = picture["captions"]
     return vl_convert.vegalite_to_svg(
         spec | picture["page"] | {"data": {"values": picture["rows"]}}
     )
