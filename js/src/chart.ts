@@ -2,25 +2,26 @@
 
 import { h, type Part, whenChanged } from "./dom";
 import type { Kernel } from "./kernel";
-import { AXIS_HEIGHT, layout, longestLabel } from "./layout";
 import { featureList } from "./list";
 import type { Row } from "./messages";
 import { heldInPlace } from "./order";
 import { mount } from "./plot";
 
 const RESORT_MS = 700;
+const ruler = document.createElement("canvas").getContext("2d");
 
 export function chart(kernel: Kernel, signal: AbortSignal): Part {
-  const picture = h("div", { class: "pv-picture", "aria-hidden": "true" });
   const list = featureList(kernel);
-  const el = h("div", { class: "pv-chart" }, picture, list.el);
-  list.el.style.top = `${AXIS_HEIGHT}px`;
-  const plot = mount(CHARTS.importances, picture, signal);
-  const paint = whenChanged((args: Parameters<typeof plot>) => plot(...args));
+  const el = h("div", { class: "pv-chart" }, list.el);
+  const { view, draw } = mount(CHARTS.importances, el, signal);
+  const paint = whenChanged(async (args: Parameters<typeof draw>) => {
+    await draw(...args);
+    list.align(view.signal("margins").top, view.signal("rowHeight"));
+  });
   let rows: Row[] = [];
   let sortedAt = 0;
   let choices = "";
-  let labelWidth = 0;
+  let longestLabel = 0;
 
   function arrange() {
     const state = kernel.state;
@@ -36,18 +37,16 @@ export function chart(kernel: Kernel, signal: AbortSignal): Part {
       rows = state.picture.rows;
       if (measured) sortedAt = performance.now();
     }
-    // During a run the names' column only grows, so that the axis stays still.
-    const longest = longestLabel(state.picture, getComputedStyle(el).fontFamily);
-    labelWidth = Math.max(longest, running ? labelWidth : 0);
+    // During a run the names' column only grows, so that the axis does not move.
+    const font = `${view.signal("fontSize")}px ${getComputedStyle(el).fontFamily}`;
+    longestLabel = Math.max(labelWidth(rows, font), running ? longestLabel : 0);
   }
 
   function update() {
     arrange();
-    list.show(rows, kernel.state.picture.rowHeight);
-    if (!el.clientWidth) return; // in a hidden tab, until the observer reports a size
-    const { params, frame } = layout(kernel.state.picture, el.clientWidth, labelWidth);
-    el.style.height = `${frame.height + AXIS_HEIGHT + 2}px`;
-    paint([rows, params, frame]);
+    list.show(rows);
+    const totalWidth = el.clientWidth; // 0 in a hidden tab, until the observer reports a size
+    if (totalWidth) paint([rows, { ...kernel.state.picture.params, totalWidth, longestLabel }]);
   }
 
   const observer = new ResizeObserver(() => requestAnimationFrame(update));
@@ -55,4 +54,11 @@ export function chart(kernel: Kernel, signal: AbortSignal): Part {
   signal.addEventListener("abort", () => observer.disconnect());
   list.el.addEventListener("pointerleave", () => requestAnimationFrame(update));
   return { el, update };
+}
+
+/** The width of the longest label, in pixels. */
+function labelWidth(rows: Row[], font: string): number {
+  if (!ruler) return 200;
+  ruler.font = font;
+  return Math.ceil(Math.max(0, ...rows.map((row) => ruler.measureText(row.label).width)));
 }

@@ -32,19 +32,16 @@ export function detail(kernel: Kernel, signal: AbortSignal): Part {
 }
 
 function rounds(kernel: Kernel, signal: AbortSignal): Part {
-  const picture = h("div", { class: "pv-picture", "aria-hidden": "true" });
-  const holder = h("div", { class: "pv-rounds" }, picture);
+  const holder = h("div", { class: "pv-rounds" });
   const caption = h("p", { class: "pv-notes pv-muted" });
-  const padding = { left: 52, right: 12, top: 8, bottom: 36 };
   let plot: ReturnType<typeof mount> | undefined;
   function update() {
     const { trace, picture: main } = kernel.state;
     setText(caption, trace?.caption ?? "");
     holder.hidden = !trace || trace.points.length < 2;
     if (!trace || !holder.clientWidth) return;
-    plot ??= mount(CHARTS.rounds, picture, signal);
-    const width = holder.clientWidth - padding.left - padding.right;
-    plot(trace.points, { neutral: main.params.neutral }, { width, height: 106, padding });
+    plot ??= mount(CHARTS.rounds, holder, signal);
+    plot.draw(trace.points, { neutral: main.params.neutral, totalWidth: holder.clientWidth });
   }
   const observer = new ResizeObserver(() => requestAnimationFrame(update));
   observer.observe(holder);
@@ -52,7 +49,7 @@ function rounds(kernel: Kernel, signal: AbortSignal): Part {
   return { el: h("div", {}, holder, caption), update };
 }
 
-/** Rows of X come only when asked for, and in a message, which no notebook saves. */
+/** Rows of X are sent on request, in a message, so that they are never saved in a notebook. */
 function examples(kernel: Kernel): Part {
   const tables = h("div", { class: "pv-tables" });
   let asked = 0;

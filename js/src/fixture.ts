@@ -18,22 +18,20 @@ export default {
       "rows": [{
         "name": "noise", "label": "noise", "slot": 0, "apart": null, "tip": { "title": "noise" },
         "bars": [{
-          "lane": 0.5, "value": -0.1, "low": -0.3, "high": null, "negative": true,
+          "lane": 0, "value": -0.1, "low": -0.3, "high": null, "negative": true,
           "color": "#dd6118", "opacity": 0.4, "text": "−0.100", "note": "within noise"
         }],
         "weight": { "share": 1, "shade": 1, "text": "0.5000", "spread": "", "shift": "" }
       }],
-      "rowHeight": 24,
       "params": {
-        "domain": [-0.3, 0.1], "neutral": 0, "rowCount": 1, "barHeight": 16, "valueWidth": 50,
-        "noteWidth": 78, "weightWidth": 50, "spreadWidth": 0,
+        "domain": [-0.3, 0.1], "neutral": 0, "rowCount": 1, "laneCount": 1, "valueChars": 6,
+        "noteChars": 0, "weightChars": 6, "spreadChars": 0,
         "axisTitle": "Drop in R² when shuffled", "weightTitle": "Model's own weights",
         "heading": ["Permutation importance"]
       },
       "rest": "4 more features",
       "notes": ["Lines: 95% interval."],
-      "captions": ["Lines: 95% interval."],
-      "page": { "width": 380 }
+      "captions": ["Lines: 95% interval."]
     },
     "controls": {
       "status": "paused", "text": "Paused", "fraction": 0.5, "error": "", "change": "",

@@ -14,7 +14,7 @@ export function featureList(kernel: Kernel) {
   const el = h("div", { class: "pv-list" }, box, tip.el);
   const options: HTMLElement[] = [];
   let rows: Row[] = [];
-  /** The row that holds the keyboard's place, and the row whose tooltip is open. */
+  /** The row that Tab focuses, and the row whose tooltip is open. */
   let current = 0;
   let pointed: number | undefined;
 
@@ -69,20 +69,25 @@ export function featureList(kernel: Kernel) {
     event.preventDefault();
   });
 
-  function show(next: Row[], rowHeight: number) {
+  function show(next: Row[]) {
     const focused = hasFocus(box) ? rows[current]?.name : undefined;
     rows = next;
     while (options.length < rows.length) addOption();
     for (const spare of options.splice(rows.length)) spare.remove();
     options.forEach(describe);
     box.hidden = !rows.length;
-    box.style.gridAutoRows = `${rowHeight}px`;
-    // The keyboard's place follows its feature when the rows re-sort.
+    // The focus follows its feature when the rows re-sort.
     options[rows.findIndex((row) => row.name === focused)]?.focus({ preventScroll: true });
     point(pointed);
   }
 
-  return { el, show };
+  /** Puts the options over the chart's rows. */
+  function align(top: number, rowHeight: number) {
+    el.style.top = `${top}px`;
+    box.style.gridAutoRows = `${rowHeight}px`;
+  }
+
+  return { el, show, align };
 }
 
 function tooltip() {

@@ -27,11 +27,11 @@ export interface Params {
   domain: number[];
   neutral: number;
   rowCount: number;
-  barHeight: number;
-  valueWidth: number;
-  noteWidth: number;
-  weightWidth: number;
-  spreadWidth: number;
+  laneCount: number;
+  valueChars: number;
+  noteChars: number;
+  weightChars: number;
+  spreadChars: number;
   axisTitle: string;
   weightTitle: string;
   heading: string[];
@@ -41,12 +41,10 @@ export interface Picture {
   title: string;
   summary: string;
   rows: Row[];
-  rowHeight: number;
   params: Params;
   rest: string;
   notes: string[];
   captions: string[];
-  page: object;
 }
 
 export type Sort = "importance" | "weight" | "disagreement";

@@ -1,37 +1,46 @@
 // The one place that talks to Vega.
 
 import { parse, type Spec, type Title, View } from "vega";
+import { h } from "./dom";
 import type { Picture } from "./messages";
 
-export interface Frame {
-  width: number;
-  height: number;
-  padding: { left: number; right: number; top: number; bottom: number };
-}
+/** Takes a live chart's size from the layout in `_charts/specs.py`. */
+const SIZE = [
+  { name: "width", update: "plotWidth" },
+  { name: "padding", update: "margins" },
+];
 
-/** A chart that takes its colours from the page and is redrawn in place. */
-export function mount(spec: Spec, el: HTMLElement, signal: AbortSignal) {
+/** A chart inside `holder` that takes its colours from the page and is redrawn in place. */
+export function mount(spec: Spec, holder: HTMLElement, signal: AbortSignal) {
+  const container = h("div", { class: "pv-picture", "aria-hidden": "true" });
+  holder.prepend(container);
   const live: Spec = {
     ...spec,
     title: undefined,
     autosize: { type: "none" },
     background: "transparent",
+    signals: [...(spec.signals ?? []), ...SIZE],
   };
-  const view = new View(parse(live), { renderer: "svg", container: el, hover: false });
+  const view = new View(parse(live), { renderer: "svg", container, hover: false });
   view.signal("ink", "currentColor");
   signal.addEventListener("abort", () => view.finalize());
-  return (rows: object[], params: object, frame: Frame) => {
-    view.width(frame.width).height(frame.height).padding(frame.padding);
-    view.signal("font", getComputedStyle(el).fontFamily);
-    fill(view, rows, params).resize().runAsync();
-  };
+  async function draw(rows: object[], params: object) {
+    view.signal("font", getComputedStyle(holder).fontFamily);
+    await fill(view, rows, params).resize().runAsync();
+    const { top, bottom } = view.signal("margins");
+    holder.style.height = `${top + view.height() + bottom}px`;
+  }
+  return { view, draw };
 }
 
 /** The picture on a white page, with its captions. */
-export function standalone({ rows, params, captions, page }: Picture): View {
+export function standalone({ rows, params, captions }: Picture): View {
   const title = { ...(CHARTS.importances.title as Title), subtitle: captions };
-  const spec: Spec = { ...CHARTS.importances, ...page, title };
-  return fill(new View(parse(spec), { renderer: "none" }), rows, params);
+  return fill(
+    new View(parse({ ...CHARTS.importances, title }), { renderer: "none" }),
+    rows,
+    params,
+  );
 }
 
 function fill(view: View, rows: object[], params: object): View {

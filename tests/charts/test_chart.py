@@ -90,6 +90,15 @@ def saved(result):
     return file.getvalue()
 
 
+def test_the_height_follows_the_rows_unless_the_user_sets_it(result):
+    def height(chart):
+        spec = chart.properties(title="").to_dict()  # the captions vary in length
+        return int(ElementTree.fromstring(vl_convert.vegalite_to_svg(spec)).get("height"))
+
+    assert height(result.chart(top=4)) - height(result.chart(top=3)) == 24
+    assert height(result.chart().properties(height=300)) == height(result.chart()) + 300 - 5 * 24
+
+
 def test_the_title_has_a_form_that_vegafusion_reads(result):
     """VegaFusion takes a list of one line for an expression, and fails to parse it."""
     assert not isinstance(result.chart().to_dict(format="vega")["title"]["text"], list)

@@ -69,7 +69,7 @@ def test_weights_show_beside_the_importances_or_a_note_says_why_not():
     assert shares == pytest.approx(linear.coef_ / np.abs(linear.coef_).max())
 
     drawn = look(permview.importance(KNeighborsRegressor().fit(X, y), X, y))
-    assert drawn["params"]["weightWidth"] == 0
+    assert drawn["params"]["weightChars"] == 0
     assert any("weights" in note for note in drawn["notes"])
 
 

@@ -1,14 +1,14 @@
 """The plain data that the charts draw. ``js/src/messages.ts`` mirrors these types."""
 
 import math
-from typing import Any, TypedDict
+from typing import TypedDict
 
 
 class Bar(TypedDict):
     """One result's estimate for one feature."""
 
-    lane: float
-    """Where in its row the bar lies, from 0 at the top to 1."""
+    lane: int
+    """The index of its result. A row has one lane per result, from top to bottom."""
     value: float | None
     low: float | None
     high: float | None
@@ -21,7 +21,7 @@ class Bar(TypedDict):
 
 class WeightCell(TypedDict):
     share: float
-    """The model's own weight over the largest, from -1 to 1."""
+    """The model's own weight divided by the largest absolute weight, from -1 to 1."""
     shade: float
     text: str
     spread: str
@@ -33,6 +33,7 @@ class Row(TypedDict):
     name: str
     label: str
     slot: int
+    """The row's position, from 0 at the top."""
     bars: list[Bar]
     weight: WeightCell | None
     apart: float | None
@@ -41,16 +42,17 @@ class Row(TypedDict):
 
 
 class Params(TypedDict):
-    """The values of the chart's parameters. Widths are in pixels."""
+    """The values of the chart's parameters. `specs` computes all sizes in pixels from them."""
 
     domain: list[float]
     neutral: float
     rowCount: int
-    barHeight: int
-    valueWidth: int
-    noteWidth: int
-    weightWidth: int
-    spreadWidth: int
+    laneCount: int
+    valueChars: int
+    """The length of the longest text in the column, as are the next three."""
+    noteChars: int
+    weightChars: int
+    spreadChars: int
     axisTitle: str
     weightTitle: str
     heading: list[str]
@@ -61,15 +63,12 @@ class Picture(TypedDict):
     title: str
     summary: str
     rows: list[Row]
-    rowHeight: int
     params: Params
     rest: str
-    """Counts the features that are not drawn."""
+    """A line such as "10 more features", about those that are not drawn."""
     notes: list[str]
     captions: list[str]
     """The lines of a standalone chart's subtitle."""
-    page: dict[str, Any]
-    """The size and background of a standalone chart."""
 
 
 def finite(value: float) -> float | None:

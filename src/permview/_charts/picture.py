@@ -1,10 +1,10 @@
-"""Lays one or more Results out as the rows of a picture."""
+"""Turns one or more Results into the data that the chart draws. Sizes are in `specs`."""
 
 import math
 from collections.abc import Collection, Iterable, Mapping
 from itertools import cycle
 from textwrap import wrap
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from permview._charts.data import Params, Picture, Row
 from permview._charts.entries import Entry
@@ -17,9 +17,6 @@ if TYPE_CHECKING:
     from permview._result import Result
 
 _PALETTE = (POSITIVE, "#e0a100", "#12a182", "#c671a8", "#7d7d8c", "#6cc1ea")
-_CHARACTER_WIDTH = 7
-_LANE = 14
-"""The pixels that each result takes of a row's height."""
 
 
 def picture(
@@ -28,9 +25,10 @@ def picture(
     pinned: Collection[str] = (),
     apart: Mapping[str, float] | None = None,
 ) -> Picture:
-    """A row per feature, and in it a bar per result. A lone result has the label ``""``.
+    """A row per feature, and in it a bar per result. A single result has the label ``""``.
 
-    `pinned` features escape the cut. `apart` has the sum of each group's single importances.
+    `pinned` features are drawn even if they are not among the top ones. `apart` has the sum of
+    each group's single importances.
     """
     apart = apart or {}
     series = [Series(label, result) for label, result in results.items()]
@@ -42,25 +40,17 @@ def picture(
     drawn = [each.entries[name] for each in series for name in names if name in each.entries]
     title, summary = words.title(series[0].record), "; ".join(map(_summary, series))
     domain = _domain(series[0].neutral, drawn, apart.values())
-    params = _params(series, rows, domain, f"{title}: {summary}")
-    row_height, notes = _row_height(series), _notes(series, rows)
+    notes = _notes(series, rows)
     captions = [*notes, f"Not drawn: {left_out}."] if left_out else notes
     return {
         "title": title,
         "summary": summary,
         "rows": rows,
-        "rowHeight": row_height,
-        "params": params,
+        "params": _params(series, rows, domain, f"{title}: {summary}"),
         "rest": left_out,
         "notes": notes,
         "captions": wrap(" ".join(captions), 130),
-        "page": _page(row_height * params["rowCount"]),
     }
-
-
-def _page(height: int) -> dict[str, Any]:
-    """Top-level chart properties, which Vega and Vega-Lite spell alike."""
-    return {"width": 380, "height": height, "background": "white", "padding": 12}
 
 
 def _row(slot: int, name: str, series: Series, apart: float | None) -> Row:
@@ -72,7 +62,7 @@ def _row(slot: int, name: str, series: Series, apart: float | None) -> Row:
         "name": name,
         "label": entry.label,
         "slot": slot,
-        "bars": [series.bar(entry, lane=0.5, color=None)],
+        "bars": [series.bar(entry, lane=0, color=None)],
         "weight": series.weight(entry),
         "apart": apart,
         "tip": tip,
@@ -80,14 +70,13 @@ def _row(slot: int, name: str, series: Series, apart: float | None) -> Row:
 
 
 def _compared_row(slot: int, name: str, series: list[Series]) -> Row:
-    lanes = [(5 + _LANE * (index + 0.5)) / _row_height(series) for index in range(len(series))]
     return {
         "name": name,
         "label": name,
         "slot": slot,
         "bars": [
             each.bar(each.entries[name], lane, color)
-            for each, lane, color in zip(series, lanes, cycle(_PALETTE))
+            for lane, (each, color) in enumerate(zip(series, cycle(_PALETTE)))
             if name in each.entries
         ],
         "weight": None,
@@ -97,12 +86,8 @@ def _compared_row(slot: int, name: str, series: list[Series]) -> Row:
     }
 
 
-def _row_height(series: list[Series]) -> int:
-    return _LANE * len(series) + 10
-
-
 def _domain(neutral: float, drawn: list[Entry], sums: Iterable[float]) -> list[float]:
-    """The axis. An interval that rests on a few rows may stretch it only so far."""
+    """The axis limits. Intervals driven by a few rows extend each end by at most half the range."""
     firm, loose = [neutral, *sums, *(entry.importance for entry in drawn)], list[float]()
     for entry in drawn:
         (loose if entry.few_rows else firm).extend([entry.low, entry.high])
@@ -125,21 +110,19 @@ def _params(series: list[Series], rows: list[Row], domain: list[float], heading:
         "domain": domain,
         "neutral": series[0].neutral,
         "rowCount": max(len(rows), 1),
-        "barHeight": 16 if len(series) == 1 else 12,
-        # The least widths keep the layout still when a sign or a verdict arrives.
-        "valueWidth": _width(["−0.000", *(bar["text"] for bar in bars)]),
-        "noteWidth": min(_width(["within noi", *(each.label for each in series)]), 140),
-        "weightWidth": _width(cell["text"] for cell in cells),
-        "spreadWidth": _width(cell["spread"] for cell in cells),
+        "laneCount": len(series),
+        "valueChars": _longest(bar["text"] for bar in bars),
+        "noteChars": _longest(each.label for each in series),
+        "weightChars": _longest(cell["text"] for cell in cells),
+        "spreadChars": _longest(cell["spread"] for cell in cells),
         "axisTitle": titles.pop() if len(titles) == 1 else "Importance",
         "weightTitle": f"Model's own weights{f' ({label})' if label else ''}" if cells else "",
         "heading": wrap(heading, 90),
     }
 
 
-def _width(texts: Iterable[str]) -> int:
-    longest = max(map(len, texts), default=0)
-    return longest and longest * _CHARACTER_WIDTH + 8
+def _longest(texts: Iterable[str]) -> int:
+    return max(map(len, texts), default=0)
 
 
 def _summary(series: Series) -> str:

@@ -27,8 +27,8 @@ class Series:
         self._weight_text = column_format(weights)
         self._text = column_format((each.importance for each in self.entries.values()), decimals=3)
 
-    def bar(self, entry: Entry, lane: float, color: str | None) -> Bar:
-        """Without a `color` of its own, a bar takes that of its sign."""
+    def bar(self, entry: Entry, lane: int, color: str | None) -> Bar:
+        """If `color` is None, the sign of the importance decides the colour."""
         negative, verdict = entry.importance < self.neutral, entry.verdict
         note = {"pending": "", "unclear": "within noise" if negative else "unclear"}
         return {

@@ -1,6 +1,6 @@
-"""The Altair charts. They hold no numbers: all that varies is data or a parameter.
+"""The Altair charts and their layout. All that depends on a result is data or a parameter.
 
-That lets ``make bundle`` write them out once, so that the widget draws without importing Altair.
+So ``make bundle`` can write the charts to JSON, and the widget draws without importing Altair.
 """
 
 import json
@@ -11,31 +11,43 @@ from typing import Any
 
 import altair as alt
 
-from permview._charts.data import Picture
+from permview._charts.data import Params, Picture
 from permview._charts.series import NEGATIVE, POSITIVE
 
 _INK, _FONT = alt.expr("ink"), alt.expr("font")
-_PARAMS: dict[str, Any] = {
-    "domain": [0, 1],
-    "neutral": 0,
-    "rowCount": 1,
-    "barHeight": 16,
-    "valueWidth": 0,
-    "noteWidth": 0,
-    "weightWidth": 0,
-    "spreadWidth": 0,
-    "axisTitle": "",
-    "weightTitle": "",
-    "heading": [],
-    # These depend on the page, not on the result.
-    "labelWidth": 260,
-    "narrow": False,
-}
+_ROWS, _LANES = alt.param(name="rowCount"), alt.param(name="laneCount")
 
-# Left to right: names, bars (`width` wide), values, verdicts, then the weights' table.
+# The layout, as Vega expressions in pixels. From left to right: names, bars (`width` wide),
+# values, notes and the weights' table. A live chart sets `totalWidth` and `longestLabel`, and
+# takes its size from `plotWidth` and `margins`. Elsewhere `totalWidth` is 0.
+_LAYOUT = {
+    "narrow": "totalWidth > 0 && totalWidth < 700",
+    "barHeight": "laneCount > 1 ? 12 : 16",
+    "labelShare": "totalWidth < 360 ? 0.26 : 0.3",
+    "labelWidth": "totalWidth ? min(longestLabel + 2, labelShare * totalWidth) : 260",
+    "labelGap": "8",
+    "charWidth": "7",
+    "cellPadding": "8",
+    # The minimum lengths keep the columns from moving when a minus sign or a verdict appears.
+    "valueWidth": "max(valueChars, 6) * charWidth + cellPadding",
+    # A narrow chart keeps its notes only in a comparison, where they name each bar's result.
+    "noteLimit": "!narrow ? 140 : laneCount > 1 ? 48 : 0",
+    "noteWidth": "min(max(noteChars, 10) * charWidth + cellPadding, noteLimit)",
+    "weightWidth": "weightChars ? weightChars * charWidth + cellPadding : 0",
+    "spreadWidth": "spreadChars && !narrow ? spreadChars * charWidth + cellPadding : 0",
+    "tableGap": "narrow ? 8 : 20",
+    "tableWidth": "weightWidth + spreadWidth + 4",
+    "shiftGap": "narrow ? 2 : 70",
+    "panelWidth": "narrow ? tableWidth + shiftGap + 12 : max(tableWidth + shiftGap + 42, 220)",
+    "margins": "{top: 42, bottom: 2, left: labelWidth + 2 * labelGap, "
+    "right: valueWidth + noteWidth + (weightWidth ? tableGap + panelWidth : 12)}",
+}
+_ROUNDS_LAYOUT = {"margins": "{top: 8, bottom: 36, left: 52, right: 12}"}
+_LANE_HEIGHT, _ROW_PADDING = 14, 5
+_PLOT_WIDTH = "max(totalWidth - margins.left - margins.right, 40)"
 _VALUES_END = "width + valueWidth"
-_WEIGHTS = f"{_VALUES_END} + noteWidth + (narrow ? 8 : 20)"
-_WEIGHTS_END = f"{_WEIGHTS} + weightWidth + spreadWidth + 4"
+_WEIGHTS = f"{_VALUES_END} + noteWidth + tableGap"
+_WEIGHTS_END = f"{_WEIGHTS} + tableWidth"
 
 _TICK_LABEL = (
     "format(datum.value, "
@@ -43,21 +55,32 @@ _TICK_LABEL = (
 )
 
 
+def _height(rows: Any, lanes: Any) -> Any:
+    """The height of `rows` rows: a number for numbers, or a Vega expression for parameters."""
+    return rows * (lanes * _LANE_HEIGHT + 2 * _ROW_PADDING)
+
+
 def standalone(picture: Picture) -> alt.LayerChart:
-    """`picture` as a chart that needs nothing else."""
+    """`picture` as a chart with its data inline."""
     data: dict[str, Any] = {"values": picture["rows"]}
     if "<" in (text := json.dumps(picture["rows"])):
         # Altair writes data into a page as it is, where "</script>" in a name would end the script.
         data = {"values": text.replace("<", "\\u003c"), "format": {"type": "json"}}
-    chart = importances(data, picture["params"])
+    params = picture["params"]
+    chart = importances(data, params)
+    # A number, not an expression, so that `.properties(height=...)` can replace it.
+    chart.height = _height(params["rowCount"], params["laneCount"])
     chart.title.subtitle = picture["captions"]  # Vega-Lite allows no parameter here
-    return chart.properties(**picture["page"])
+    return chart
 
 
 def importances(data: dict[str, Any], params: Mapping[str, Any]) -> alt.LayerChart:
     rows = alt.Chart().transform_calculate(y="datum.slot + 0.5").encode(y=_y("y"))
-    layers = [*_bars(), *_names_and_sums(rows), *_weights(rows), *_fixtures(), _tooltips()]
-    return _finished(alt.layer(*layers, data=data, title=_title()), _PARAMS | dict(params))
+    layers = [*_bars(), *_names_and_sums(rows), *_weights(rows), *_guides(), _tooltips()]
+    chart = alt.layer(*layers, data=data, title=_title())
+    chart = chart.properties(width=380, background="white", padding=12)
+    layout = _LAYOUT | {"rowHeight": _height(1, _LANES).to_dict()["expr"]}
+    return _finished(chart, {"longestLabel": 0, **params}, layout)
 
 
 def rounds(data: dict[str, Any]) -> alt.LayerChart:
@@ -73,11 +96,11 @@ def rounds(data: dict[str, Any]) -> alt.LayerChart:
         base.mark_circle(color=POSITIVE, opacity=0.8, size=36).encode(y=y),
         base.mark_line(color=_INK, strokeWidth=1.5).encode(y="mean:Q"),
     ]
-    chart = alt.layer(*layers, data=data).properties(height=110)
-    return _finished(chart, {"neutral": 0})
+    return _finished(alt.layer(*layers, data=data, height=106), {"neutral": 0}, _ROUNDS_LAYOUT)
 
 
-def _finished(chart: Any, params: Mapping[str, Any]) -> alt.LayerChart:
+def _finished(chart: Any, params: Mapping[str, Any], layout: dict[str, str]) -> alt.LayerChart:
+    """`chart` with its parameters, its layout and the style that both charts share."""
     axis = alt.AxisConfig(
         domain=False,
         ticks=False,
@@ -92,10 +115,13 @@ def _finished(chart: Any, params: Mapping[str, Any]) -> alt.LayerChart:
         titleColor=_INK,
         titleFontWeight="normal",
     )
-    text = alt.MarkConfig(color=_INK, font=_FONT, fontSize=12, baseline="middle", align="left")
+    size = alt.expr("fontSize")
+    text = alt.MarkConfig(color=_INK, font=_FONT, fontSize=size, baseline="middle", align="left")
     point = alt.MarkConfig(filled=False)  # some themes fill points, which hides the interval caps
-    values = {"ink": "#222222", "font": "sans-serif", **params}
+    values = {"ink": "#222222", "font": "sans-serif", "fontSize": 12, "totalWidth": 0, **params}
     variables = [alt.param(name=name, value=value) for name, value in values.items()]
+    rules = layout | {"plotWidth": _PLOT_WIDTH}
+    variables += [alt.param(name=name, expr=rule) for name, rule in rules.items()]
     finished: alt.LayerChart = chart.add_params(*variables).configure(
         axis=axis, text=text, point=point, view={"stroke": None}, aria=False
     )
@@ -116,11 +142,12 @@ def _title() -> alt.Title:
 
 
 def _bars() -> list[Any]:
+    y = f"datum.slot + ({_ROW_PADDING} + {_LANE_HEIGHT} * (datum.bar.lane + 0.5)) / rowHeight"
     bars = (
         alt.Chart()
         .transform_flatten(["bars"], as_=["bar"])
         .transform_filter("isValid(datum.bar.value)")
-        .transform_calculate(y="datum.slot + datum.bar.lane", value="datum.bar.value")
+        .transform_calculate(y=y, value="datum.bar.value")
         .encode(y=_y("y"))
     )
     height, color = alt.expr("barHeight"), alt.expr("datum.bar.color")
@@ -175,7 +202,10 @@ def _intervals(bars: Any) -> list[Any]:
 
 def _names_and_sums(rows: Any) -> list[Any]:
     names = rows.mark_text(
-        x=-8, align="right", text=alt.expr("datum.label"), limit=alt.expr("labelWidth")
+        x=alt.expr("-labelGap"),
+        align="right",
+        text=alt.expr("datum.label"),
+        limit=alt.expr("labelWidth"),
     )
     sums = rows.transform_filter("isValid(datum.apart)").mark_point(
         shape="diamond", size=110, color=_INK, opacity=1, strokeWidth=1.5
@@ -190,7 +220,7 @@ def _weights(rows: Any) -> list[Any]:
     shading = cells.mark_rect(
         x=alt.expr(_WEIGHTS),
         x2=alt.expr(_WEIGHTS_END),
-        height=22,
+        height=alt.expr("rowHeight - 2"),
         color=color,
         opacity=alt.expr("0.42 * datum.weight.shade"),
     )
@@ -212,7 +242,7 @@ def _weights(rows: Any) -> list[Any]:
         cornerRadius=1,
     )
     shift = cells.transform_filter("datum.weight.shift").mark_text(
-        x=alt.expr(f"{_WEIGHTS_END} + (narrow ? 2 : 70)"),
+        x=alt.expr(f"{_WEIGHTS_END} + shiftGap"),
         text=alt.expr("narrow ? slice(datum.weight.shift, 0, 1) : datum.weight.shift"),
         fontSize=11,
         opacity=0.8,
@@ -220,7 +250,7 @@ def _weights(rows: Any) -> list[Any]:
     return [shading, weight.properties(name="weights"), spread, bar, shift]
 
 
-def _fixtures() -> list[Any]:
+def _guides() -> list[Any]:
     """The zero line and the two panels' titles."""
     zero = (
         _once()
@@ -228,7 +258,7 @@ def _fixtures() -> list[Any]:
         .encode(x=alt.XDatum(alt.expr("neutral"), type="quantitative"))
     )
     left = _once().mark_text(
-        x=alt.expr("narrow ? -labelWidth - 8 : 0"),
+        x=alt.expr("narrow ? -labelWidth - labelGap : 0"),
         y=-30,
         text=alt.expr("axisTitle"),
         limit=alt.expr(f"narrow ? labelWidth + {_WEIGHTS_END} : {_WEIGHTS} - 12"),
@@ -238,7 +268,7 @@ def _fixtures() -> list[Any]:
         x=alt.expr(f"{_WEIGHTS} + (narrow ? 6 : 0)"),
         y=alt.expr("narrow ? -11 : -30"),
         text=alt.expr("!weightWidth ? '' : narrow ? 'Weight' : weightTitle"),
-        limit=alt.expr("max(weightWidth + spreadWidth + 116, 220)"),
+        limit=alt.expr("narrow ? 0 : panelWidth"),
         fontWeight=600,
     )
     return [zero, left, right]
@@ -254,6 +284,7 @@ def _tooltips() -> Any:
 
 
 def _once() -> alt.Chart:
+    """A layer with one datum, so that its mark is drawn once."""
     return alt.Chart({"sequence": {"start": 0, "stop": 1}})
 
 
@@ -278,8 +309,14 @@ def _y(field: str) -> alt.Y:
 def as_json() -> str:
     """The widget's charts, in Vega-Lite, each reading the data set ``rows``."""
     data = {"name": "rows"}
+    params = dict.fromkeys(Params.__annotations__, 0) | {"domain": [0, 1]}  # set before drawing
+    height = alt.param("height", expr=_height(_ROWS, _LANES).to_dict()["expr"])
+    main = importances(data, params).add_params(height)
     with alt.theme.enable("none"), alt.data_transformers.enable("default"):
-        specs = {"importances": importances(data, {}).to_dict(), "rounds": rounds(data).to_dict()}
+        specs = {
+            "importances": main.to_dict(),
+            "rounds": rounds(data).to_dict(),
+        }
     for spec in specs.values():
         del spec["$schema"]  # it would tie the file to one release of Altair
     return json.dumps(specs, sort_keys=True, separators=(",", ":"))

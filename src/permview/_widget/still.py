@@ -78,7 +78,7 @@ def labelled_text(results: dict[str, Result]) -> str:
 def draw(picture: Picture) -> str:
     """The picture as SVG, if vl-convert is installed.
 
-    It stops every thread for up to a second or two, so where there is a browser, that draws.
+    vl-convert blocks all threads for up to two seconds, so this is used only without a browser.
     """
     try:
         import vl_convert
@@ -87,11 +87,10 @@ def draw(picture: Picture) -> str:
     spec: dict[str, Any] = json.loads(bundle.read("charts.json"))["importances"]
     values = dict(picture["params"])
     for param in spec["params"]:
-        param["value"] = values.get(param["name"], param["value"])
+        if param["name"] in values:
+            param["value"] = values[param["name"]]
     spec["title"]["subtitle"] = picture["captions"]
-    return vl_convert.vegalite_to_svg(
-        spec | picture["page"] | {"data": {"values": picture["rows"]}}
-    )
+    return vl_convert.vegalite_to_svg(spec | {"data": {"values": picture["rows"]}})
 
 
 def _html(results: dict[str, Result], svg: str) -> str:
@@ -106,7 +105,7 @@ def _html(results: dict[str, Result], svg: str) -> str:
 
 
 def _data_url(svg: str) -> str:
-    """As small as is easy, since every notebook keeps it. It is safe between double quotes."""
+    """The SVG as a data URL without double quotes, shortened because notebooks save it."""
 
     def shrink(tag: re.Match[str]) -> str:
         bare = _NEEDLESS.sub("", tag[0]).replace("<svg ", '<svg font-family="sans-serif" ')
