@@ -25,6 +25,7 @@ lint: $(VENV)/.test js/node_modules
 
 bundle: $(VENV)/.demo js/node_modules
 	$(BIN)/python -m permview._charts.specs src/permview/_widget/static/charts.json
+	$(BIN)/python js/generate_messages.py
 	npm --prefix js run --silent build
 
 $(BIN)/uv:

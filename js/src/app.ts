@@ -7,8 +7,7 @@ import { h, hasFocus } from "./dom";
 import { findings } from "./findings";
 import { footer } from "./footer";
 import { header } from "./header";
-import { Kernel } from "./kernel";
-import type { Traits } from "./messages";
+import { Kernel, type Traits } from "./kernel";
 import { still } from "./still";
 import { toolbar } from "./toolbar";
 
@@ -39,7 +38,7 @@ export function render({ model, el, signal }: RenderProps<Traits>) {
     const hadFocus = hasFocus(root);
     root.dataset.status = kernel.state.controls.status;
     for (const part of parts) part.update(kernel.state);
-    // A button that has done its work may be gone. The keyboard stays in the widget.
+    // If the update removed the focused button, keep the focus inside the widget.
     if (hadFocus && !root.querySelector<HTMLElement>(":focus")?.offsetParent) {
       root.focus({ preventScroll: true });
     }

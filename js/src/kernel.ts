@@ -1,7 +1,19 @@
 // The one place that talks to Python.
 
 import type { AnyModel } from "@anywidget/types";
-import type { Command, Question, Reply, State, Traits } from "./messages";
+import type { Command, Reply, State } from "./messages";
+
+/** The synced traits of `Panel`, in `_widget/panel.py`. */
+export interface Traits {
+  selected: string[];
+  _state: State;
+  _digest: string;
+  _code: DataView<ArrayBuffer>;
+  _carrier: string | null;
+}
+
+/** A command that gets a reply, before `ask` gives it an `id`. */
+type Question<Each = Command> = Each extends { id: string } ? Omit<Each, "id"> : never;
 
 export class Kernel {
   #model: AnyModel<Traits>;
@@ -9,7 +21,7 @@ export class Kernel {
 
   constructor(model: AnyModel<Traits>) {
     this.#model = model;
-    model.on("msg:custom", (reply: Reply) => {
+    model.on("msg:custom", (reply: Reply & { id: string }) => {
       this.#waiting.get(reply.id)?.(reply);
       this.#waiting.delete(reply.id);
     });
@@ -33,11 +45,11 @@ export class Kernel {
     this.#model.on("change:selected", callback);
   }
 
-  send(command: Command) {
+  send(command: Exclude<Command, { id: string }>) {
     this.#model.send(command);
   }
 
-  /** Every view of the widget hears each reply, so the id tells whose it is. */
+  /** Every view of the widget receives every reply. The id tells which view asked. */
   async ask(question: Question): Promise<Reply> {
     const id = Math.random().toString(36).slice(2);
     const reply = await new Promise<Reply>((resolve) => {

@@ -1,7 +1,7 @@
 // The code that each widget carries. It unpacks the front end, once per page, and hands over.
 
 import type { RenderProps } from "@anywidget/types";
-import type { Traits } from "./messages";
+import type { Traits } from "./kernel";
 
 type App = typeof import("./app");
 

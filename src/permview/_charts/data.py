@@ -1,4 +1,4 @@
-"""The plain data that the charts draw. ``js/src/messages.ts`` mirrors these types."""
+"""The plain data that the charts draw. ``make bundle`` translates these types to TypeScript."""
 
 import math
 from typing import TypedDict

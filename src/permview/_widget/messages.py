@@ -1,4 +1,4 @@
-"""All that passes between kernel and browser. ``js/src/messages.ts`` mirrors these types."""
+"""The messages between kernel and browser. ``make bundle`` translates them to TypeScript."""
 
 from typing import Literal, TypedDict
 
@@ -10,7 +10,7 @@ Action = Literal["pause", "resume", "more", "exact", "undo", "regroup", "example
 
 
 class Controls(TypedDict):
-    """How the run stands, and what can be done with it."""
+    """The run's status, and the actions that are available."""
 
     status: Status
     text: str
@@ -62,7 +62,7 @@ class State(TypedDict):
     findings: list[Advice]
     trace: Trace | None
     still: str
-    """The class of the static output that the live view replaces."""
+    """The CSS class of the static output that the live view replaces."""
     poll: bool
     """Whether the browser must ask for updates."""
 
@@ -117,7 +117,7 @@ class Table(TypedDict):
 
 
 class Reply(TypedDict, total=False):
-    """Answers the command of the same `id`. It is a message, so it is never saved."""
+    """The answer to the command with the same `id`. Unlike `State`, notebooks never save it."""
 
     id: str
     csv: str
