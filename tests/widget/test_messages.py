@@ -1,23 +1,67 @@
 """The messages between the kernel and the browser."""
 
+import io
 import json
+import time
+from typing import get_args, get_type_hints
 
+import pandas as pd
+import pytest
 from sklearn.linear_model import Ridge
 
 import permview
 from js import generate_messages
+from permview._widget import messages, still
 from permview.datasets import make_limbs
 
-COMMANDS = [
-    *({"type": name} for name in ("more", "pause", "resume", "poll")),
-    {"type": "view", "change": {"query": "i", "sort": "weight", "top": 2, "fold": False}},
-    {"type": "regroup", "features": ["left_leg", "right_leg"]},
-    {"type": "exact"},
-    {"type": "undo"},
-    {"type": "drawn", "svg": "<svg/>"},
-    {"type": "csv", "id": "1"},
-    {"type": "examples", "id": "2", "feature": "noise"},
-]
+X, y = make_limbs(100)
+MODEL = Ridge().fit(X, y)
+LEGS = ["left_leg", "right_leg"]
+
+
+class Browser:
+    """Sends commands to a widget, and keeps what it sends back, which must be strict JSON."""
+
+    def __init__(self, widget):
+        self.widget, self.state, self.reply = widget, None, None
+        widget.comm.send = self._receive
+
+    def _receive(self, data, **_):
+        data = json.loads(json.dumps(data, allow_nan=False))
+        self.state = data.get("state", {}).get("_state", self.state)
+        self.reply = data.get("content", self.reply)
+
+    def send(self, name, **fields):
+        content = {"type": name, **fields}
+        self.widget._handle_msg(
+            {"content": {"data": {"method": "custom", "content": content}}, "buffers": []}
+        )
+
+    def reaches(self, status):
+        deadline = time.monotonic() + 10
+        while not (self.state and self.state["controls"]["status"] == status):
+            assert time.monotonic() < deadline, f"the run is not {status}"
+            time.sleep(0.01)
+
+    def names(self):
+        return [row["name"] for row in self.state["picture"]["rows"]]
+
+
+@pytest.fixture
+def finished():
+    scoring = ["r2", "neg_mean_squared_error"]
+    widget = permview.explain(MODEL, X, y, n_repeats=3, scoring=scoring)
+    widget.result()
+    widget.selected = ["noise"]
+    yield Browser(widget)
+    widget.close()
+
+
+@pytest.fixture
+def running():
+    widget = permview.explain(MODEL, X, y, n_repeats=100_000, engine="plain", background=True)
+    yield Browser(widget)
+    widget.close()
 
 
 def test_the_committed_typescript_types_are_current():
@@ -25,12 +69,87 @@ def test_the_committed_typescript_types_are_current():
     assert committed == generate_messages.typescript(), "run `make bundle`"
 
 
-def test_the_widget_obeys_each_command_and_sends_strict_json():
-    X, y = make_limbs(100)
-    widget = permview.explain(Ridge().fit(X, y), X, y)
-    widget.selected = ["noise"]
-    for command in COMMANDS:
-        widget._obey(command)
-        widget.result()
-        json.dumps(widget.get_state()["_state"], allow_nan=False)
-    widget.close()
+def test_each_command_has_a_test():
+    for command in get_args(messages.Command):
+        for name in get_args(get_type_hints(command)["type"]):
+            assert any(test.startswith(f"test_{name}_") for test in globals()), name
+
+
+def test_pause_stops_the_run(running):
+    running.reaches("running")
+    running.send("pause")
+    running.reaches("paused")
+
+
+def test_resume_continues_the_run(running):
+    running.widget.pause()
+    running.widget.result()
+    running.send("resume")
+    assert running.state["controls"]["status"] == "running"
+
+
+def test_more_adds_20_rounds(finished):
+    finished.send("more")
+    finished.widget.result()
+    assert finished.state["controls"]["text"] == "Done · 23 rounds"
+
+
+def test_poll_sends_the_state(finished):
+    finished.send("poll")
+    assert finished.state["trace"]["feature"] == "noise"
+
+
+def test_view_changes_the_metric_and_the_rows(finished):
+    finished.widget.selected = []
+    finished.send("view", change={"metric": "neg_mean_squared_error", "query": "LEG"})
+    assert finished.state["choices"]["metric"] == "neg_mean_squared_error"
+    assert sorted(finished.names()) == LEGS
+    finished.send("view", change={"query": "", "sort": "weight", "top": 1})
+    assert finished.names() == [X.columns[abs(MODEL.coef_).argmax()]]
+
+
+def test_regroup_shuffles_the_features_together(finished):
+    finished.send("regroup", features=LEGS)
+    finished.widget.result()
+    assert set(finished.names()) == set(X) - set(LEGS) | {"left_leg + right_leg"}
+
+
+def test_exact_averages_over_all_shuffles(finished):
+    finished.send("exact")
+    expected = permview.importance(MODEL, X, y, n_repeats="exact").importances_mean
+    assert finished.widget.result().importances_mean == pytest.approx(expected)
+
+
+def test_undo_restores_the_features_and_the_selection(finished):
+    finished.send("regroup", features=LEGS)
+    assert "undo" in finished.state["controls"]["actions"]
+    finished.send("undo")
+    assert set(finished.names()) == set(X)
+    assert finished.widget.selected == ["noise"]
+
+
+def test_drawn_puts_the_picture_in_the_static_output(finished, monkeypatch):
+    shown = []
+    monkeypatch.setattr(still, "publish_display_data", lambda data, **_: shown.append(data))
+    finished.widget._still.show({"": finished.widget.snapshot})
+    finished.send("drawn", svg="<svg>bars</svg>")
+    assert ["<svg>bars</svg>" in data["text/html"] for data in shown] == [False, True]
+
+
+def test_csv_replies_with_every_feature_and_metric(finished):
+    finished.send("csv", id="1")
+    frame, expected = (
+        pd.read_csv(io.StringIO(finished.reply["csv"])),
+        finished.widget.result().to_frame(),
+    )
+    assert finished.reply["id"] == "1"
+    assert frame["feature"].tolist() == expected["feature"].tolist()
+    assert frame["importance"].tolist() == pytest.approx(expected["importance"].tolist())
+
+
+def test_examples_replies_with_shuffled_rows(finished):
+    finished.send("examples", id="2", feature="left_leg")
+    (table,) = finished.reply["tables"]
+    assert finished.reply["id"] == "2"
+    assert table["head"] == ["Row", "left_leg", "Truth", "Prediction"]
+    assert table["body"]
