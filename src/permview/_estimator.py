@@ -103,13 +103,17 @@ class PermutationImportance(MetaEstimatorMixin, BaseEstimator):  # type: ignore[
         `groups` goes to the splitter and `fit_params` to the estimator's ``fit``. `sample_weight`
         weighs the scores, and the training too if the estimator's ``fit`` takes it.
         """
-        self._check(groups, fit_params)
+        if not is_whole(self.n_iter) or self.n_iter < 1:
+            raise ValueError(f"n_iter must be a positive whole number, not {self.n_iter!r}.")
+        self._check_unused(groups, fit_params)
         X, y, groups, sample_weight = indexable(X, y, groups, sample_weight)
         validate_data(self, X, y, skip_check_array=True)
         if hasattr(self, "estimator_"):  # from an earlier fit
             del self.estimator_
-        if sample_weight is not None and has_fit_parameter(self.estimator, "sample_weight"):
-            fit_params["sample_weight"] = sample_weight
+        if sample_weight is not None:
+            for_training, sample_weight = self._route_weights(sample_weight)
+            if for_training is not None:
+                fit_params["sample_weight"] = for_training
         if self._prefit():
             self.estimator_ = self.estimator
         elif self.refit or self.cv is None:
@@ -132,9 +136,9 @@ class PermutationImportance(MetaEstimatorMixin, BaseEstimator):  # type: ignore[
     decision_function = _passed_on("decision_function")
 
     @available_if(lambda self: hasattr(self.estimator, "score"))  # type: ignore[untyped-decorator]
-    def score(self, X: Any, y: Any, **kwargs: Any) -> Any:
+    def score(self, X: Any, y: Any = None, *args: Any, **kwargs: Any) -> Any:
         """Call the fitted estimator's ``score``."""
-        return self._fitted().score(X, y, **kwargs)
+        return self._fitted().score(X, y, *args, **kwargs)
 
     @property
     def classes_(self) -> Any:
@@ -151,9 +155,12 @@ class PermutationImportance(MetaEstimatorMixin, BaseEstimator):  # type: ignore[
     def _prefit(self) -> bool:
         return isinstance(self.cv, str) and self.cv == "prefit"
 
-    def _check(self, groups: Any, fit_params: dict[str, Any]) -> None:
-        if not is_whole(self.n_iter) or self.n_iter < 1:
-            raise ValueError(f"n_iter must be a positive whole number, not {self.n_iter!r}.")
+    def _route_weights(self, sample_weight: Any) -> tuple[Any, Any]:
+        """The weights for the training, and those for the scores."""
+        trains = has_fit_parameter(self.estimator, "sample_weight")
+        return sample_weight if trains else None, sample_weight
+
+    def _check_unused(self, groups: Any, fit_params: dict[str, Any]) -> None:
         if groups is not None and (self._prefit() or self.cv is None):
             raise ValueError(
                 "groups labels rows for a splitter such as cv=GroupKFold(). To shuffle columns "
@@ -176,7 +183,7 @@ class PermutationImportance(MetaEstimatorMixin, BaseEstimator):  # type: ignore[
     def _measure(self, model: Any, X: Any, y: Any, sample_weight: Any, **options: Any) -> Result:
         if np.shape(y)[:1] == (1,):
             raise ValueError("There is only 1 sample to shuffle. Use more rows, or fewer folds.")
-        options |= {"scoring": self.scoring, "n_repeats": self.n_iter}
+        options = {"scoring": self.scoring, "n_repeats": self.n_iter} | options
         return importance(model, X, y, sample_weight=sample_weight, **options)
 
     def _cross_validate(
@@ -189,11 +196,10 @@ class PermutationImportance(MetaEstimatorMixin, BaseEstimator):  # type: ignore[
         measure, folds = self._measurer(), []
         for train, test in splits:
             params = {key: _at(value, train, table.n_rows) for key, value in fit_params.items()}
-            model = to_refit(self.estimator).fit(
-                table.take(train), _safe_indexing(y, train), **params
-            )
+            y_train, y_test = (None if y is None else _safe_indexing(y, at) for at in (train, test))
+            model = to_refit(self.estimator).fit(table.take(train), y_train, **params)
             weights = _at(sample_weight, test, table.n_rows)
-            folds.append(measure(model, table.take(test), _safe_indexing(y, test), weights)._record)
+            folds.append(measure(model, table.take(test), y_test, weights)._record)
         overlap = float(np.mean([len(test) / len(train) for train, test in splits]))
         tested = len(np.unique(np.concatenate([test for _, test in splits])))
         features = [Feature(name, (at,)) for at, name in enumerate(folds[0].names)]

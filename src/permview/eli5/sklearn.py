@@ -2,21 +2,121 @@
 
 import collections.abc as _abc
 import typing as _typing
+import warnings as _warnings
 
-from sklearn.utils import check_random_state as _check_random_state
+import numpy as _np
+from sklearn import compose as _compose
+from sklearn import exceptions as _exceptions
+from sklearn import feature_selection as _feature_selection
+from sklearn import metrics as _metrics
+from sklearn import model_selection as _model_selection
+from sklearn.utils import validation as _validation
 
-from permview import _estimator, _result, _shuffles
+from permview import _data, _estimator, _result, _shuffles
 
 __all__ = ["PermutationImportance"]
 
 
 class PermutationImportance(_estimator.PermutationImportance):
-    """`permview.PermutationImportance` with eli5's shuffles, and so with eli5's numbers."""
+    """`permview.PermutationImportance` with eli5's shuffles, and so with eli5's numbers.
+
+    It takes the same parameters, and follows eli5 in three more ways:
+
+    - A `sample_weight` that weighs the training does not weigh the scores.
+    - `y` can be None, for a model or scorer that needs no labels.
+    - With ``refit=False``, an `estimator` that is already fitted is the one that predicts, and
+      the one that ``cv=None`` measures.
+
+    Attributes
+    ----------
+    wrapped_estimator_, scorer_, rng_, caveats_
+        eli5's own, beside those of `permview.PermutationImportance`.
+    """
 
     __module__ = "permview.eli5"
 
+    def __init__(
+        self,
+        estimator: _typing.Any,
+        scoring: _typing.Any = None,
+        n_iter: int = 5,
+        random_state: int | _np.random.RandomState | None = None,
+        cv: _typing.Any = "prefit",
+        refit: bool = True,
+    ) -> None:
+        if isinstance(cv, str) and cv != "prefit":
+            raise ValueError(f"cv must be 'prefit', None, a number or a splitter, not {cv!r}.")
+        super().__init__(estimator, scoring, n_iter, random_state, cv, refit)
+
+    @property
+    def wrapped_estimator_(self) -> _typing.Any:
+        """The model behind ``predict``: the refitted clone, or else `estimator` itself."""
+        return self._fitted() if self.refit or "estimator_" in vars(self) else self.estimator
+
+    @property
+    def scorer_(self) -> _typing.Any:
+        """`scoring` as a scikit-learn scorer, a function of ``(estimator, X, y)``."""
+        _validation.check_is_fitted(self)
+        try:
+            return _metrics.check_scoring(self.estimator, self.scoring)
+        except (TypeError, ValueError) as error:  # such as a permview.Metric
+            raise AttributeError(f"scoring={self.scoring!r} has no scikit-learn scorer.") from error
+
+    @property
+    def rng_(self) -> _typing.Any:
+        """The ``RandomState`` that the next `fit` starts from."""
+        return _validation.check_random_state(self.random_state)
+
+    @property
+    def caveats_(self) -> str:
+        """What the importances can and cannot tell, given `cv`."""
+        if self._prefit():
+            return "It shows what helps generalization only if the model never saw these rows."
+        if self.cv is None:
+            return "It is measured on the training rows, so it says little about generalization."
+        return (
+            "It is averaged over one model per fold, so it shows what helps generalization, "
+            "not what the final model uses."
+        )
+
+    def _prefit(self) -> bool:
+        return super()._prefit() or (self.cv is None and self._keeps_estimator())
+
+    def _keeps_estimator(self) -> bool:
+        return not self.refit and _is_fitted(self.estimator)
+
+    def _fitted(self) -> _typing.Any:
+        if self._keeps_estimator() and not super()._prefit():
+            return vars(self).get("estimator_", self.estimator)
+        return super()._fitted()
+
+    def _route_weights(self, sample_weight: _typing.Any) -> tuple[_typing.Any, _typing.Any]:
+        # Weights that no training can use weigh the scores, so that they are never ignored.
+        trains = not self._prefit() and _takes_weights(self.estimator)
+        return (sample_weight, None) if trains else (None, sample_weight)
+
+    def _check_unused(self, groups: _typing.Any, fit_params: dict[str, _typing.Any]) -> None:
+        try:
+            super()._check_unused(groups, fit_params)
+        except ValueError as error:  # eli5 runs such a call
+            _warnings.warn(f"An argument of fit is ignored: {error}", stacklevel=3)
+
+    def _measure(
+        self,
+        model: _typing.Any,
+        X: _typing.Any,
+        y: _typing.Any,
+        sample_weight: _typing.Any,
+        **options: _typing.Any,
+    ) -> _result.Result:
+        if y is None and self.scoring != "prediction":
+            # A run needs labels, so it gets row numbers, which the scorer never sees.
+            y = _np.arange(_data.as_table(X).n_rows, dtype=float)
+            options["scoring"] = _without_labels(_metrics.check_scoring(model, self.scoring))
+        return super()._measure(model, X, y, sample_weight, **options)
+
     def _measurer(self) -> _abc.Callable[..., _result.Result]:
-        rng = _check_random_state(self.random_state)
+        rng = self.rng_
 
         def measure(model: _typing.Any, X: _typing.Any, *rest: _typing.Any) -> _result.Result:
             shuffle = _shuffles.Eli5Order()
@@ -27,3 +127,28 @@ class PermutationImportance(_estimator.PermutationImportance):
             return result
 
         return measure
+
+
+def _without_labels(scorer: _abc.Callable[..., float]) -> _abc.Callable[..., float]:
+    def score(model: _typing.Any, X: _typing.Any, y: _typing.Any, **weights: _typing.Any) -> float:
+        return scorer(model, X, None, **weights)
+
+    return score
+
+
+def _is_fitted(estimator: _typing.Any) -> bool:
+    try:
+        _validation.check_is_fitted(estimator)
+    except (_exceptions.NotFittedError, AttributeError, TypeError):
+        return False
+    return True
+
+
+def _takes_weights(estimator: _typing.Any) -> bool:
+    """Whether ``fit`` takes `sample_weight`, itself or for the model inside it."""
+    searches = _model_selection.GridSearchCV | _model_selection.RandomizedSearchCV
+    if isinstance(estimator, searches) or type(estimator) is _feature_selection.RFE:
+        return _takes_weights(estimator.estimator)
+    if isinstance(estimator, _compose.TransformedTargetRegressor):
+        return estimator.regressor is None or _takes_weights(estimator.regressor)
+    return bool(_validation.has_fit_parameter(estimator, "sample_weight"))
