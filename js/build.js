@@ -4,7 +4,7 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { build, transform } from "esbuild";
 import { compile } from "vega-lite";
 
-const out = "../src/permview/_widget/static";
+const out = "../src/permview/_ui/widget/static";
 const read = (path) => readFileSync(path, "utf8");
 
 /** The Altair charts, compiled here so that the browser needs no Vega-Lite. */

@@ -1,10 +1,10 @@
-"""Writes ``js/src/messages.ts`` from the types in ``permview._widget.messages``."""
+"""Writes ``js/src/messages.ts`` from the types in ``permview._ui.widget.messages``."""
 
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints, is_typeddict
 
-from permview._widget import messages
+from permview._ui.widget import messages
 
 TARGET = Path(__file__).parent / "src" / "messages.ts"
 _HEADER = (

@@ -7,12 +7,12 @@ import pandas as pd
 def donors(n_rows, n_repeats, seed=0):
     """scikit-learn's shuffles."""
     rng = np.random.RandomState(np.random.RandomState(seed).randint(2**31))
-    order, rows, rounds = np.arange(n_rows), np.arange(n_rows), []
+    order, rows, repeats = np.arange(n_rows), np.arange(n_rows), []
     for _ in range(n_repeats):
         rng.shuffle(order)
         rows = rows[order]
-        rounds.append(rows)
-    return rounds
+        repeats.append(rows)
+    return repeats
 
 
 def shuffled(X, columns, rows):
@@ -27,9 +27,9 @@ def shuffled(X, columns, rows):
 
 
 def importances(score, X, n_repeats, seed=0, features=None):
-    """Features x rounds of the drop in ``score(X)``. Each feature is a list of positions."""
+    """Features x repeats of the drop in ``score(X)``. Each feature is a list of positions."""
     features = features or [[column] for column in range(X.shape[1])]
-    rounds, baseline = donors(len(X), n_repeats, seed), score(X.copy())
+    repeats, baseline = donors(len(X), n_repeats, seed), score(X.copy())
     return np.array(
-        [[baseline - score(shuffled(X, columns, rows)) for rows in rounds] for columns in features]
+        [[baseline - score(shuffled(X, columns, rows)) for rows in repeats] for columns in features]
     )

@@ -52,7 +52,7 @@ def assert_like_sklearn(model, X, y, atol=1e-9, **options):
 
 
 def assert_same(first, second):
-    """The same rounds and intervals, whatever the schedule."""
+    """The same repeats and intervals, whatever the schedule."""
     np.testing.assert_allclose(first.importances, second.importances, rtol=0, atol=1e-12)
     pd.testing.assert_frame_equal(
         first.to_frame().drop(columns="rank").sort_values(["metric", "feature"], ignore_index=True),

@@ -4,9 +4,9 @@ import polars as pl
 import pytest
 from scipy import sparse, stats
 
-from permview._association import association, correlated_groups, onehot_groups
-from permview._data import as_table
-from permview._data.features import Header
+from permview._adapters.data import as_table
+from permview._adapters.data.association import association, correlated_groups, onehot_groups
+from permview._adapters.data.features import Header
 
 
 def groups_of(find, X):

@@ -1,10 +1,14 @@
 """Runs the ```python blocks of each page in order. Other libraries' calls are fenced as ```py."""
 
+import doctest
+import inspect
 import re
 import textwrap
 from pathlib import Path
 
 import pytest
+
+import permview
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^( *)```python\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
@@ -31,3 +35,24 @@ def test_the_snippets_run(page, tmp_path, monkeypatch):
             missing.add(error.name)
     if missing:
         pytest.skip(f"Every snippet ran but those that need {', '.join(sorted(missing))}")
+
+
+def public_objects():
+    """Each public function and class, by name."""
+    for module in (permview, permview.datasets, permview.eli5):
+        for name in module.__all__:
+            if callable(value := getattr(module, name)):
+                yield f"{module.__name__}.{name}", value
+
+
+PUBLIC = dict(public_objects())
+
+
+@pytest.mark.parametrize(("name", "value"), PUBLIC.items(), ids=list(PUBLIC))
+def test_the_examples_in_docstrings_run(name, value):
+    example = doctest.DocTestParser().get_doctest(
+        inspect.getdoc(value), {value.__name__: value}, name, None, None
+    )
+    assert example.examples or ".eli5." in name or value is permview.Finding
+    flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+    assert not doctest.DocTestRunner(optionflags=flags).run(example).failed

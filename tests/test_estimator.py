@@ -24,7 +24,7 @@ from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from permview import PermutationImportance
-from permview._models.estimators import to_refit
+from permview._adapters.models.estimators import to_refit
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame(rng.normal(size=(150, 4)), columns=list("abcd"))
@@ -34,15 +34,15 @@ WEIGHTS = rng.random(150)
 
 def loop(model, X, y, splits, weights=None):
     """scikit-learn's importances, side by side for each fold."""
-    rounds = []
+    repeats = []
     for train, test in splits:
         fit, score = (
             {} if weights is None else {"sample_weight": weights[r]} for r in (train, test)
         )
         fitted = clone(model).fit(X.iloc[train], y[train], **fit)
         options = {"n_repeats": 2, "random_state": 0, **score}
-        rounds.append(permutation_importance(fitted, X.iloc[test], y[test], **options).importances)
-    return np.hstack(rounds)
+        repeats.append(permutation_importance(fitted, X.iloc[test], y[test], **options).importances)
+    return np.hstack(repeats)
 
 
 def measure(model, **options):

@@ -8,8 +8,9 @@ import sys
 from pathlib import Path
 
 import permview
-from permview._record import Finding
-from permview._widget import Widget
+
+GIVEN = (permview.Result, permview.Widget, permview.Finding)
+"""Users are given these, and never construct them."""
 
 
 def signature(function):
@@ -19,7 +20,7 @@ def signature(function):
 
 
 def describe(name, value):
-    if inspect.isfunction(value) or (inspect.isclass(value) and value is not permview.Result):
+    if inspect.isfunction(value) or (inspect.isclass(value) and value not in GIVEN):
         yield name + signature(value)
     elif not inspect.ismodule(value):
         yield name
@@ -44,8 +45,6 @@ def surface():
         }
         for name in module.__all__:
             yield from describe(f"{module.__name__}.{name}", getattr(module, name))
-    yield from members("<widget>", Widget)
-    yield from members("<finding>", Finding)
 
 
 def test_names_and_signatures():

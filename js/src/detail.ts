@@ -15,7 +15,7 @@ export function detail(kernel: Kernel, signal: AbortSignal): Part {
     kernel.selected = [];
   });
   const actions = h("div", { class: "pv-group" }, count, together, clear);
-  const parts = [rounds(kernel, signal), examples(kernel)];
+  const parts = [repeats(kernel, signal), examples(kernel)];
   const el = h("div", { class: "pv-detail", role: "group", "aria-label": "Selection" });
   el.append(h("div", { class: "pv-header" }, name, actions), ...parts.map((part) => part.el));
   return {
@@ -31,8 +31,8 @@ export function detail(kernel: Kernel, signal: AbortSignal): Part {
   };
 }
 
-function rounds(kernel: Kernel, signal: AbortSignal): Part {
-  const holder = h("div", { class: "pv-rounds" });
+function repeats(kernel: Kernel, signal: AbortSignal): Part {
+  const holder = h("div", { class: "pv-repeats" });
   const caption = h("p", { class: "pv-notes pv-muted" });
   let plot: ReturnType<typeof mount> | undefined;
   function update() {
@@ -40,7 +40,7 @@ function rounds(kernel: Kernel, signal: AbortSignal): Part {
     setText(caption, trace?.caption ?? "");
     holder.hidden = !trace || trace.points.length < 2;
     if (!trace || !holder.clientWidth) return;
-    plot ??= mount(CHARTS.rounds, holder, signal);
+    plot ??= mount(CHARTS.repeats, holder, signal);
     plot.draw(trace.points, { neutral: main.params.neutral, totalWidth: holder.clientWidth });
   }
   const observer = new ResizeObserver(() => requestAnimationFrame(update));

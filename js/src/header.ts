@@ -13,7 +13,7 @@ export function header(kernel: Kernel): Part {
   const error = h("p", { class: "pv-error", role: "alert" });
   const toggle = pauseButton(kernel);
   const more = button("More", () => kernel.send({ type: "more" }), {
-    title: "Run more rounds",
+    title: "Run more repeats",
   });
   const exact = button("Exact", () => kernel.send({ type: "exact" }), {
     title: "Average over all possible shuffles",

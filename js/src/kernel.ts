@@ -3,7 +3,7 @@
 import type { AnyModel } from "@anywidget/types";
 import type { Command, Reply, State } from "./messages";
 
-/** The synced traits of `Panel`, in `_widget/panel.py`. */
+/** The synced traits of `Panel`, in `_ui/widget/panel.py`. */
 export interface Traits {
   selected: string[];
   _state: State;

@@ -85,7 +85,7 @@ export interface Advice {
 }
 
 export interface Point {
-  round: number;
+  repeat: number;
   value: number;
   mean: number;
 }
@@ -106,7 +106,7 @@ export interface State {
   poll: boolean;
 }
 
-export interface Plain {
+export interface Button {
   type: "pause" | "resume" | "more" | "exact" | "undo" | "poll";
 }
 
@@ -144,7 +144,7 @@ export interface AskExamples {
   feature: string;
 }
 
-export type Command = Plain | ChangeView | Regroup | Drawn | AskCsv | AskExamples;
+export type Command = Button | ChangeView | Regroup | Drawn | AskCsv | AskExamples;
 
 export interface Table {
   caption: string;

@@ -4,7 +4,7 @@ import { parse, type Spec, type Title, View } from "vega";
 import { h } from "./dom";
 import type { Picture } from "./messages";
 
-/** Takes a live chart's size from the layout in `_charts/specs.py`. */
+/** Takes a live chart's size from the layout in `_ui/charts/specs.py`. */
 const SIZE = [
   { name: "width", update: "plotWidth" },
   { name: "padding", update: "margins" },

@@ -3,27 +3,31 @@
 import importlib as _importlib
 import typing as _typing
 
+from permview._adapters.weights import weights
 from permview._api import explain, importance, stream
+from permview._base.finding import Finding
+from permview._base.moved import alias_moved_modules as _alias_moved_modules
 from permview._methods import DropColumn, Multipass, Shapley
 from permview._metrics.custom import Metric
-from permview._result import Result
 from permview._shuffles import Blocks, Conditional, Within
-from permview._weights import weights
+from permview._ui.result import Result
 
 if _typing.TYPE_CHECKING:
     from permview import datasets, eli5
     from permview._estimator import PermutationImportance
-    from permview._widget import compare
+    from permview._ui.widget import Widget, compare
 
 __all__ = [
     "Blocks",
     "Conditional",
     "DropColumn",
+    "Finding",
     "Metric",
     "Multipass",
     "PermutationImportance",
     "Result",
     "Shapley",
+    "Widget",
     "Within",
     "compare",
     "datasets",
@@ -34,7 +38,12 @@ __all__ = [
     "weights",
 ]
 
-_ON_FIRST_USE = {"PermutationImportance": "_estimator", "compare": "_widget"}
+_ON_FIRST_USE = {
+    "PermutationImportance": "_estimator",
+    "Widget": "_ui.widget",
+    "compare": "_ui.widget",
+}
+_alias_moved_modules()
 
 
 def __getattr__(name: str) -> object:

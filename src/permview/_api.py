@@ -6,23 +6,24 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from permview._engine import Engine
-from permview._options import Options
-from permview._problem import Source
-from permview._result import Result
-from permview._run import Run, blocking
+from permview._core.engine import Engine
+from permview._core.run import Run, blocking
+from permview._inputs import Inputs
+from permview._inputs.options import Options
+from permview._ui.result import Result
 
 if TYPE_CHECKING:
-    from permview._widget import Widget
+    from permview._ui.widget import Widget
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _ARGUMENTS = """
-model : fitted estimator, object with ``predict``, PyTorch module or function of X
+model : estimator, object with ``predict``, PyTorch module or function of X
+    It must be fitted.
 X : frame, array, sparse matrix, tensor or list
     Rows that the model was not fitted on.
-y : array
-    The true labels, matched to X by position."""
+y : array, default None
+    The true labels, matched to X by position. None if the metric needs none."""
 
 
 def _takes_options(function: _Function) -> _Function:
@@ -54,26 +55,37 @@ def explain(
     Parameters
     ----------
     {options}
-    top : int
+    top : int, default 20
         How many bars to show.
-    weights : dict by feature name, or one number per column, optional
+    weights : dict by feature name, or one number per column, default None
         Your own numbers for the comparison panel, in place of the model's weights.
-    background : bool, optional
-        Whether to run in a thread. By default, wherever the notebook host allows it.
+    background : bool, default None
+        Whether to run in a thread. None does so wherever the notebook host allows it.
 
     Returns
     -------
-    A widget with ``result()``, ``snapshot``, ``pause()``, ``resume()``, ``more(n)``, ``close()``
-    and ``selected``.
+    Widget
+        It has ``result()``, ``snapshot``, ``pause()``, ``resume()``, ``more(n)``, ``close()`` and
+        ``selected``.
+
+    Examples
+    --------
+    >>> import permview
+    >>> X, y = permview.datasets.make_gate("and")
+    >>> widget = permview.explain(lambda X: X.a & X.b, X, y)  # outside a notebook it prints
+    Permutation importance: accuracy 1.000 on 1,000 rows
+    ...
+    >>> widget.result().to_frame().verdict.tolist()
+    ['helps', 'helps']
     """
-    from permview import _widget
+    from permview._ui import widget
 
     if X is None:
         if options or weights is not None or y is not None:
             raise TypeError("X is missing. Only top= applies to a result that is already finished.")
-        return _widget.show(_finished(model), top=top)
+        return widget.show(_finished(model), top=top)
     run = Run(_engine(model, X, y, options, live=True, weights=weights))
-    return _widget.launch(run, top=top, background=background)
+    return widget.launch(run, top=top, background=background)
 
 
 @_takes_options
@@ -84,18 +96,24 @@ def importance(model: Any, X: Any, y: Any = None, **options: Any) -> Result:
     ----------
     {options}
 
+    Returns
+    -------
+    Result
+        ``to_frame()`` has each feature's importance, interval and verdict.
+
     Examples
     --------
+    >>> import permview
     >>> from sklearn.datasets import load_iris
     >>> from sklearn.tree import DecisionTreeClassifier
     >>> X, y = load_iris(return_X_y=True, as_frame=True)
     >>> tree = DecisionTreeClassifier(random_state=0).fit(X[::2], y[::2])
-    >>> importance(tree, X[1::2], y[1::2]).to_frame().feature[0]
+    >>> permview.importance(tree, X[1::2], y[1::2]).to_frame().feature[0]
     'petal width (cm)'
     """
     run = Run(_engine(model, X, y, options, live=False))
     try:
-        return _warned(blocking(run))
+        return _warned(Result(blocking(run)))
     finally:
         if run.engine:
             run.engine.release()
@@ -108,6 +126,19 @@ def stream(model: Any, X: Any, y: Any = None, **options: Any) -> Iterator[Result
     Parameters
     ----------
     {options}
+
+    Yields
+    ------
+    Result
+        Its ``status`` is "running" until the last.
+
+    Examples
+    --------
+    >>> import permview
+    >>> X, y = permview.datasets.make_gate("and")
+    >>> *_, last = permview.stream(lambda X: X.a & X.b, X, y)
+    >>> last.status
+    'done'
     """
     return _results(_engine(model, X, y, options, live=True))
 
@@ -115,17 +146,16 @@ def stream(model: Any, X: Any, y: Any = None, **options: Any) -> Iterator[Result
 def _results(engine: Engine) -> Iterator[Result]:
     try:
         for _ in engine.steps():
-            yield engine.result("running")
+            yield Result(engine.record("running"))
     finally:
         engine.release()
-    yield _warned(engine.result("done" if engine.finished else "partial"))
+    yield _warned(Result(engine.record("done" if engine.finished else "partial")))
 
 
 def _engine(
     model: Any, X: Any, y: Any, given: dict[str, Any], live: bool, weights: Any = None
 ) -> Engine:
-    options = Options.of(given)
-    return Engine(Source(model, X, y, options, live), options, weights)
+    return Engine(Inputs(model, X, y, Options.of(given), live), weights)
 
 
 def _finished(shown: Any) -> Result:

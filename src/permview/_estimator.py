@@ -11,15 +11,15 @@ from sklearn.utils import _safe_indexing, get_tags, indexable  # all three are d
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
 
+from permview._adapters.data import as_array, as_table
+from permview._adapters.data.features import Feature
+from permview._adapters.models.estimators import to_refit
 from permview._api import importance
-from permview._data import as_array, as_table
-from permview._data.features import Feature
-from permview._findings import Evidence
-from permview._folds import pool
-from permview._models.estimators import to_refit
-from permview._options import is_whole
-from permview._result import Result
-from permview._types import Indices
+from permview._base.types import Indices
+from permview._inputs.options import is_whole
+from permview._results.findings import Evidence
+from permview._results.folds import pool
+from permview._ui.result import Result
 
 
 def _passed_on(name: str) -> Any:
@@ -41,16 +41,16 @@ class PermutationImportance(MetaEstimatorMixin, BaseEstimator):  # type: ignore[
     ----------
     estimator : estimator
         Already fitted if ``cv="prefit"``. Otherwise it is cloned.
-    scoring : str, scorer or Metric, optional
+    scoring : str, scorer or Metric, default None
         As in `importance`.
-    n_iter : int
-        Shuffles per feature, in each fold.
-    random_state : int, RandomState or None
+    n_iter : int, default 5
+        Repeats per feature, in each fold.
+    random_state : int, RandomState or None, default None
         Gives the shuffles of scikit-learn's ``permutation_importance``.
-    cv : "prefit", int, splitter, iterable of splits or None
+    cv : "prefit", int, splitter, iterable of splits or None, default "prefit"
         "prefit" measures `estimator` on the rows given to `fit`. Splits measure a clone on each
         fold's test rows. None fits a clone and measures it on its own training rows.
-    refit : bool
+    refit : bool, default True
         After cross-validation, fit a clone on all rows, so that ``predict`` works.
 
     Attributes
@@ -58,7 +58,7 @@ class PermutationImportance(MetaEstimatorMixin, BaseEstimator):  # type: ignore[
     feature_importances_, feature_importances_std_ : array
         The mean and standard deviation of `results_`.
     results_ : list of arrays
-        The drops in score, one array per fold and shuffle.
+        The drops in score, one array per fold and repeat.
     scores_ : array
         The baseline score behind each of `results_`.
     estimator_ : estimator
@@ -203,8 +203,10 @@ class PermutationImportance(MetaEstimatorMixin, BaseEstimator):  # type: ignore[
         overlap = float(np.mean([len(test) / len(train) for train, test in splits]))
         tested = len(np.unique(np.concatenate([test for _, test in splits])))
         features = [Feature(name, (at,)) for at, name in enumerate(folds[0].names)]
-        evidence = Evidence(table, features, as_array(y), classifier, None, None, True)
-        return pool(folds, overlap, tested, evidence)
+        evidence = Evidence(
+            table, features, None if y is None else as_array(y), classifier, None, None, True
+        )
+        return Result(pool(folds, overlap, tested, evidence))
 
 
 def _at(value: Any, rows: Indices, n_rows: int) -> Any:

@@ -40,5 +40,5 @@ def named(names, **options):
     return permview.explain(model, rows, target, feature_names=names, n_repeats=3, **options)
 
 
-def rounds(widget):
+def repeats(widget):
     return int(pd.notna(widget.snapshot.importances).sum(axis=1).min())

@@ -134,4 +134,4 @@ def test_without_threads_as_in_jupyterlite_a_run_blocks(lab):
     expect(lab.cell(1).locator(".permview-still")).to_be_attached()
     expect(lab.cell(1).locator(".permview")).to_have_count(1)
     Widget(lab.cell(1)).button("More").click()
-    expect(Widget(lab.cell(1)).status).to_have_text("Done · 23 rounds")
+    expect(Widget(lab.cell(1)).status).to_have_text("Done · 23 repeats")

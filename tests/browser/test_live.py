@@ -22,7 +22,7 @@ def test_a_run_from_first_bars_to_saved_notebook(page, server, analysis, missing
     widget.button("Pause").click()
     widget.reaches("paused")
     assert lab.python(value="w.snapshot.status") == "paused"
-    paused_at = lab.python(value="rounds(w)")
+    paused_at = lab.python(value="repeats(w)")
     expect(widget.marks("values").filter(has_text="−")).not_to_have_count(0)
     negatives = lab.python(value="int((w.snapshot.importances_mean < 0).sum())")
     expect(widget.marks("negatives")).to_have_count(negatives)
@@ -30,7 +30,7 @@ def test_a_run_from_first_bars_to_saved_notebook(page, server, analysis, missing
     box = widget.marks("bars").first.bounding_box()
     page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
     lab.until("w.selected == ['income']")
-    assert lab.python(value="rounds(w)") == paused_at
+    assert lab.python(value="repeats(w)") == paused_at
 
     widget.button("Resume").click()
     widget.reaches("running").moves()
@@ -64,7 +64,7 @@ def test_a_finished_run_shows_its_numbers_weights_and_verdicts(lab):
     widget.row("income").hover()
     expect(widget.root.locator(".pv-tip")).to_contain_text("helps")
     widget.button("More").click()
-    expect(widget.status).to_have_text("Done · 25 rounds")
+    expect(widget.status).to_have_text("Done · 25 repeats")
 
 
 def test_the_metric_switch_and_the_exact_button(lab):
@@ -90,13 +90,13 @@ def test_rows_hold_still_under_the_pointer(lab):
     widget.rows.first.hover()
     after = lab.python("w.more(200)", order)
     assert after != before
-    expect(widget.status).to_have_text("Done · 201 rounds")
+    expect(widget.status).to_have_text("Done · 201 repeats")
     assert widget.names() == before
     lab.page.mouse.move(0, 0)
     widget.shows(after)
 
 
-def test_a_failure_shows_in_the_widget_and_keeps_the_rounds(lab):
+def test_a_failure_shows_in_the_widget_and_keeps_the_repeats(lab):
     lab.python(
         "broken = []\n"
         "def fragile(rows):\n"
@@ -105,7 +105,7 @@ def test_a_failure_shows_in_the_widget_and_keeps_the_rounds(lab):
     )
     options = "scoring='accuracy', n_repeats=10_000, engine='plain'"
     widget = lab.show(f"w = permview.explain(fragile, X, y, {options}); w")
-    lab.until("rounds(w) >= 2")
+    lab.until("repeats(w) >= 2")
     lab.python("broken.append(True)")
     widget.reaches("failed")
     expect(widget.root.get_by_role("alert")).to_contain_text("<b>out of memory</b>")

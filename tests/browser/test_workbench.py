@@ -75,7 +75,7 @@ def test_shuffling_selected_rows_together(lab, use):
 def test_the_detail_view_sends_rows_only_on_request(lab, use):
     widget = lab.show("w = permview.explain(forest, X, y, n_repeats=7); w").reaches("done")
     use(widget.row("income"))
-    expect(widget.root.locator(".pv-rounds .mark-symbol > *")).to_have_count(7)
+    expect(widget.root.locator(".pv-repeats .mark-symbol > *")).to_have_count(7)
     expect(widget.root.get_by_role("table")).to_have_count(0)
     state = lab.python(value="w.get_state('_state')")
 

@@ -11,8 +11,8 @@ import vl_convert
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import permview
-from permview._charts.specs import as_json
-from permview._widget import bundle
+from permview._ui.charts.specs import as_json
+from permview._ui.widget import bundle
 from permview.datasets import make_credit, make_limbs
 
 

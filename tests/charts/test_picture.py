@@ -11,13 +11,13 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.tree import DecisionTreeClassifier
 
 import permview
-from permview._charts.picture import picture
-from permview._charts.view import View
+from permview._ui.charts.picture import picture
+from permview._ui.charts.view import View
 from permview.datasets import make_credit, make_limbs
 
 
 def look(result, pinned=(), **view):
-    drawn = picture({"": result}, View(**view), pinned)
+    drawn = picture({"": result._record}, View(**view), pinned)
     json.dumps(drawn, allow_nan=False)
     return drawn
 

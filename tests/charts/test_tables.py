@@ -8,7 +8,7 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 import permview
-from permview._display.numbers import column_format
+from permview._ui.text.numbers import column_format
 
 
 @pytest.fixture(scope="module")

@@ -5,6 +5,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import recall_score
 
 from permview._api import _engine
+from permview._core.detail import describe
 from tests import naive
 from tests.samples import numbers
 
@@ -12,7 +13,7 @@ from tests.samples import numbers
 def test_classes_and_flips_equal_a_naive_shuffle():
     X, y = numbers("multiclass")
     model = LogisticRegression().fit(X, y)
-    detail = _engine(model, X, y, {"scoring": "f1_macro"}, True).detail("x0", "f1_macro")
+    detail = describe(_engine(model, X, y, {"scoring": "f1_macro"}, True).plan, "x0", "f1_macro")
 
     tables = [naive.shuffled(X, [0], rows) for rows in naive.donors(len(X), 5)]
     recalls = [recall_score(y, model.predict(table), average=None) for table in (X, *tables)]
@@ -30,7 +31,7 @@ def test_classes_and_flips_equal_a_naive_shuffle():
 
 def test_a_regression_shows_the_rows_that_moved_most():
     X, y = numbers()
-    detail = _engine(LinearRegression().fit(X, y), X, y, {}, True).detail("x1", "r2")
+    detail = describe(_engine(LinearRegression().fit(X, y), X, y, {}, True).plan, "x1", "r2")
     [rows] = naive.donors(len(X), 1)
     assert detail.rows[0].row == np.abs(X[rows, 1] - X[:, 1]).argmax()
     assert not detail.by_class
@@ -40,7 +41,9 @@ def test_examples_have_the_frames_labels_and_a_rare_class():
     X, _ = numbers()
     y = np.arange(len(X)) >= len(X) - 4
     frame = pd.DataFrame(X, index=[f"loan {at}" for at in range(len(X))])
-    detail = _engine(LogisticRegression().fit(frame, y), frame, y, {}, True).detail("0", "accuracy")
+    detail = describe(
+        _engine(LogisticRegression().fit(frame, y), frame, y, {}, True).plan, "0", "accuracy"
+    )
     assert [row.label for row in detail.rows] == [f"loan {row.row}" for row in detail.rows]
     assert {row.truth for row in detail.rows} == {"True", "False"}
     assert len({row.row for row in detail.rows}) == 6

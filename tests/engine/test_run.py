@@ -19,8 +19,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import permview
+from permview import Result
 from permview._api import _engine
-from permview._run import Run
+from permview._core.run import Run
 from tests.samples import assert_same, kinds, numbers
 
 X, Y = numbers(width=6)
@@ -76,7 +77,7 @@ def test_streamed_or_paused_at_every_slice_equals_blocking(options):
         pauses += 1
         run.resume()
     assert pauses
-    assert_same(run.result(), expected)
+    assert_same(Result(run.result()), expected)
 
 
 def test_breadth_first():
@@ -95,7 +96,7 @@ def test_more_equals_a_longer_run(method):
     run.more(2)
     run.result()
     run.more(4)
-    assert_same(run.result(), permview.importance(MODEL, X, Y, n_repeats=9, method=method))
+    assert_same(Result(run.result()), permview.importance(MODEL, X, Y, n_repeats=9, method=method))
     with pytest.raises(ValueError, match="from 1 to"):
         run.more(0)
 
@@ -105,7 +106,7 @@ def test_more_adds_to_where_each_feature_settled():
     run = run_of(MODEL)
     run.start(background=True)
     run.more(7)
-    repeats = run.result().to_frame().set_index("feature").repeats
+    repeats = run.result().frame().set_index("feature").repeats
     assert (repeats.sort_index() == settled.sort_index() + 7).all()
 
 
@@ -126,7 +127,7 @@ def test_a_time_budget_stops_the_calls_and_can_be_lifted():
     run.start(background=True)
     assert run.result().status == "partial"
     run.resume()
-    assert_same(run.result(), permview.importance(slow(0), X, Y, **options))
+    assert_same(Result(run.result()), permview.importance(slow(0), X, Y, **options))
 
 
 class Flaky(LinearRegression):
@@ -146,13 +147,13 @@ def flaky(fails_at):
     return model
 
 
-def test_a_failure_keeps_the_finished_rounds_and_can_be_retried(recwarn):
+def test_a_failure_keeps_the_finished_repeats_and_can_be_retried(recwarn):
     run = run_of(flaky(12), n_repeats=200)
     run.start(background=True)
     with pytest.raises(OSError, match="out of cheese"):
         run.result()
     kept, whole = (
-        run.snapshot,
+        Result(run.snapshot),
         permview.importance(LinearRegression().fit(X, Y), X, Y, n_repeats=200),
     )
     assert kept.status == "failed"
@@ -161,7 +162,7 @@ def test_a_failure_keeps_the_finished_rounds_and_can_be_retried(recwarn):
     assert kinds(kept).count("warning") == 1
     assert not recwarn
     run.resume()
-    assert_same(run.result(), whole)
+    assert_same(Result(run.result()), whole)
 
 
 def test_many_warnings_become_one():
@@ -189,7 +190,7 @@ def test_an_interrupt_in_the_model_pauses_the_run():
         run.start(background=False)
     assert run.status == "paused"
     run.resume()
-    assert_same(run.result(), permview.importance(model, X, Y, n_repeats=200))
+    assert_same(Result(run.result()), permview.importance(model, X, Y, n_repeats=200))
 
 
 @pytest.mark.parametrize("container", [np.array, pd.DataFrame])
@@ -209,11 +210,11 @@ def test_refitting_behind_a_function_fails_rather_than_blends():
         permview.importance(model, X, Y, n_repeats=50),
         run_of(lambda t: model.predict(t), n_repeats=50),
     )
-    run.subscribe(lambda: run.progress.round > 2 and model.fit(X, -Y))
+    run.subscribe(lambda: run.progress.repeat > 2 and model.fit(X, -Y))
     run.start(background=True)
     with pytest.raises(RuntimeError, match="refitted"):
         run.result()
-    kept = run.snapshot.importances
+    kept = run.snapshot.first.importances
     assert kept.size
     np.testing.assert_allclose(kept, whole.importances[:, : kept.shape[1]])
 
@@ -224,14 +225,14 @@ def test_the_callers_sklearn_config_reaches_the_thread():
         model = make_pipeline(StandardScaler(), pick, LinearRegression()).fit(X, Y)
         run, expected = run_of(model), permview.importance(model, X, Y)
     run.start(background=True)
-    assert_same(run.result(), expected)
+    assert_same(Result(run.result()), expected)
 
 
 def test_closing_mid_run_ends_the_thread_and_lets_go_of_the_model():
     model = slow(0.01)
     run, moved = run_of(model, n_repeats=5000, engine="plain"), threading.Event()
-    alive = [weakref.ref(model), weakref.ref(run.engine._source.table)]
-    run.subscribe(lambda: run.progress.round > 1 and moved.set())
+    alive = [weakref.ref(model), weakref.ref(run.engine.inputs.table)]
+    run.subscribe(lambda: run.progress.repeat > 1 and moved.set())
     run.start(background=True)
     assert moved.wait(60)
     run.close()
@@ -240,7 +241,7 @@ def test_closing_mid_run_ends_the_thread_and_lets_go_of_the_model():
     gc.collect()
     assert [each() for each in alive] == [None, None]
     assert run.result().status == "partial"
-    assert np.isfinite(run.snapshot.importances).any()
+    assert np.isfinite(run.snapshot.first.importances).any()
     with pytest.raises(RuntimeError, match="closed"):
         run.resume()
 
@@ -257,9 +258,9 @@ def test_a_result_holds_neither_the_model_nor_rows():
 
 
 def test_the_global_random_state_is_left_alone():
-    before = np.random.get_state()[1].copy()
+    before = pickle.dumps(np.random.get_state())  # the key, and the position within it
     permview.importance(MODEL, X, Y, max_samples=50, method=permview.Shapley(), n_repeats=2)
-    np.testing.assert_array_equal(np.random.get_state()[1], before)
+    assert pickle.dumps(np.random.get_state()) == before
 
 
 def test_the_copy_of_a_lightgbm_booster_stops_where_the_original_does():

@@ -1,8 +1,8 @@
 import pytest
 from threadpoolctl import threadpool_limits
 
-from permview._evaluators import trees
-from permview._methods import additive
+from permview._core import fused
+from permview._predict import trees
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -10,5 +10,5 @@ def compile_small_jobs():
     """Small tables keep the tests quick, and would otherwise be left to the model."""
     with pytest.MonkeyPatch.context() as patch, threadpool_limits(1):
         patch.setattr(trees, "MIN_WALKS", 0)
-        patch.setattr(additive, "MIN_VALUES", 0)
+        patch.setattr(fused, "MIN_VALUES", 0)
         yield

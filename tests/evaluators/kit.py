@@ -6,10 +6,10 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from permview._data import as_table
-from permview._evaluators.base import Request, Subject, Workload
-from permview._evaluators.choose import choose
-from permview._models import as_model
+from permview._adapters.data import as_table
+from permview._adapters.models import as_model
+from permview._predict.base import Baseline, Request, Workload
+from permview._predict.choose import choose
 from tests import naive
 
 METHODS = ("predict", "predict_proba", "decision_function")
@@ -62,16 +62,16 @@ def pick(model, X, methods=METHODS, n_threads=1):
     baseline = wrapped.predict(X.copy(), [each for each in methods if hasattr(model, each)])
     features = [(column,) for column in range(table.width)]
     workload = Workload(features, 10, True, 0.0, n_threads, lambda _: None)
-    return choose(Subject(wrapped, table, baseline), workload, "auto", ())
+    return choose(Baseline(wrapped, table, baseline), workload, "auto", ())
 
 
 def requests_for(seed, n, width):
     """Single columns and overlapping groups; donors shared or not; all rows or samples."""
     rng = np.random.default_rng(seed)
-    n_rounds, rows = rng.choice([1, 3, 32, 35]), None
+    n_repeats, rows = rng.choice([1, 3, 32, 35]), None
     if rng.random() < 0.3:
-        rows = np.array([rng.permutation(n)[: n // 3] for _ in range(n_rounds)])
-    shape = (n_rounds, n) if rows is None else rows.shape
+        rows = np.array([rng.permutation(n)[: n // 3] for _ in range(n_repeats)])
+    shape = (n_repeats, n) if rows is None else rows.shape
     shared = rng.integers(n, size=shape) if rng.random() < 0.5 else None
     groups = [tuple(rng.permutation(width)[:size].tolist()) for size in (2, 2, 0, width)]
     return [
@@ -81,7 +81,7 @@ def requests_for(seed, n, width):
 
 
 def shuffled_copies(X, request):
-    """All of a request's rounds, one above the other."""
+    """All of a request's repeats, one above the other."""
     rows = np.arange(X.shape[0]) if request.rows is None else request.rows
     rows, donors = np.broadcast_to(rows, request.donors.shape).ravel(), request.donors.ravel()
     if sparse.issparse(X):

@@ -6,7 +6,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVR
 
 import permview
-from permview._evaluators import batched
+from permview._predict import batched
 from tests.evaluators.kit import assert_like_model, awkward, seeded, seeds
 
 

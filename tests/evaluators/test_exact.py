@@ -19,10 +19,10 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
 
 import permview
-from permview._engine import Engine
-from permview._evaluators.base import Request
-from permview._options import Options
-from permview._problem import Source
+from permview._core.engine import Engine
+from permview._inputs import Inputs
+from permview._inputs.options import Options
+from permview._predict.base import Request
 from tests import naive
 from tests.evaluators.kit import awkward, seeded, seeds, shuffled_copies
 
@@ -153,7 +153,7 @@ def test_a_model_that_looks_at_other_rows_is_refused():
 
 def finished(model, X, y, **given):
     options = Options.of({"n_repeats": 2} | given)
-    engine = Engine(Source(model, X, y, options, live=False), options)
+    engine = Engine(Inputs(model, X, y, options, live=False))
     list(engine.steps())
     return engine
 

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import permview
-from permview._evaluators import squares
+from permview._predict.linear import Linear
 from tests.evaluators.kit import assert_like_model, awkward, seeded, seeds
 
 REGRESSORS = [
@@ -40,7 +40,7 @@ def test_regressors_equal_the_model(model, seed, container):
 def test_classifiers_equal_the_model(model, seed, classes):
     X, y, X_test, _ = awkward(seed, classes)
     model = clone(model).fit(X, np.array(["a", "b", "c"])[y])
-    # BLAS rounds a row by its place in the table, so the model itself has no one order of ties.
+    # BLAS repeats a row by its place in the table, so the model itself has no one order of ties.
     assert_like_model(model, X_test, seed, "linear", same_ranks=False)
 
 
@@ -74,7 +74,15 @@ def test_squared_error_kernel_gives_the_same_table(seed, kind, weigh):
         "kind": kind,
         "sample_weight": np.random.default_rng(seed).integers(3, size=80) if weigh else None,
     }
-    *_, fast = permview.stream(model, X_test, y_test, **options)
+    sizes, predict = [], Linear.predict
+
+    def counted(self, requests):
+        sizes.extend(each.donors.shape[1] for each in requests)
+        return predict(self, requests)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Linear, "predict", counted)
+        *_, fast = permview.stream(model, X_test, y_test, **options)
+    assert 0 < max(sizes) < len(X_test)  # only the check's few rows were ever predicted
     slow = permview.importance(model, X_test, y_test, engine="plain", **options)
-    assert fast.engine.startswith("linear") and squares.add_up.signatures
     pd.testing.assert_frame_equal(fast.to_frame(), slow.to_frame(), rtol=1e-8, atol=1e-12)

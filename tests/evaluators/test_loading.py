@@ -8,9 +8,9 @@ SETUP = """
 import sys
 import numpy as np
 import permview
-from permview._engine import Engine
-from permview._options import Options
-from permview._problem import Source
+from permview._core.engine import Engine
+from permview._inputs.options import Options
+from permview._inputs import Inputs
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge
 
@@ -19,9 +19,9 @@ y = X[:, 0] + X[:, 1]
 
 def run(model, n_repeats):
     options, notes = Options.of({"n_repeats": n_repeats}), set()
-    engine = Engine(Source(model.fit(X[:50], y[:50]), X, y, options, live=False), options)
+    engine = Engine(Inputs(model.fit(X[:50], y[:50]), X, y, options, live=False))
     list(engine.steps(on_note=lambda: notes.add(engine.progress.note)))
-    result = engine.result("done")
+    result = permview.Result(engine.record("done"))
     assert set(result.to_frame().feature[:2]) == {"x0", "x1"}
     print(result.engine, *notes, sep="; ")
 
@@ -57,7 +57,7 @@ def test_runs_with_the_compiler_switched_off():
 
 
 def test_a_kernel_compiles_where_it_cannot_be_cached():
-    from permview._evaluators.jit import kernel
+    from permview._predict.jit import kernel
 
     homeless = eval("lambda x: x + 1")  # with no file, numba finds no place for a cache
     assert kernel(homeless)(1) == 2

@@ -14,8 +14,8 @@ from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV
 
 import permview
-from permview._checkpoint import Abandoned, stopping_when
-from permview._evaluators.base import Request
+from permview._base.cancel import Abandoned, stopping_when
+from permview._predict.base import Request
 from tests.evaluators.kit import assert_like_model, awkward, mixed, pick, seeded, seeds
 
 pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature names")
@@ -162,7 +162,7 @@ def test_early_stopping():
     X, y, X_test, y_test = awkward(0)
     stopped = xgboost.XGBRegressor(n_estimators=99, early_stopping_rounds=5, n_jobs=1)
     stopped.fit(X, y, eval_set=[(X_test, y_test)], verbose=False)
-    assert stopped.best_iteration + 1 < stopped.get_booster().num_boosted_rounds()
+    assert stopped.best_iteration + 1 < stopped.get_booster().num_boosted_repeats()
     light = lightgbm.LGBMRegressor(**LIGHT | {"n_estimators": 99, "early_stopping_round": 5})
     light.fit(X, y, eval_set=[(X_test, y_test)])
     assert light.best_iteration_ < 99

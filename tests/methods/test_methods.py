@@ -54,7 +54,7 @@ def test_shapley_gives_xor_a_quarter_each():
     assert result.to_frame().verdict.tolist() == ["helps", "helps", "no effect"]
 
 
-def test_shapley_adds_up_in_every_round_and_nears_the_average_over_all_orders():
+def test_shapley_adds_up_in_every_repeat_and_nears_the_average_over_all_orders():
     result = permview.importance(FOREST, X, Y, method=Shapley(), n_repeats=40, features=[0, 1, 4])
     np.testing.assert_allclose(result.importances.sum(axis=0), drops([0, 1, 4], 40), atol=1e-12)
     worth = {(): 0.0}

@@ -6,8 +6,9 @@ from sklearn.metrics import get_scorer
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 import permview
-from permview._data.truth import Truth
-from permview._metrics.base import Task, untouched
+from permview._adapters.data.truth import Truth
+from permview._base.draws import Draws
+from permview._metrics.base import Targets
 from permview._metrics.catalogue import VECTORISED
 from tests.samples import numbers
 
@@ -27,9 +28,11 @@ def test_slopes_equal_those_of_scikit_learns_score(task, name):
     family = KNeighborsRegressor if task == "regression" else KNeighborsClassifier
     model, weights = family().fit(X, y), np.random.default_rng(0).uniform(0.5, 2, len(y))
     offered = tuple(each for each in ("predict", "predict_proba") if hasattr(model, each))
-    measure = VECTORISED[name](Task(Truth(y, weights), getattr(model, "classes_", None), offered))
+    measure = VECTORISED[name](
+        Targets(Truth(y, weights), getattr(model, "classes_", None), offered)
+    )
     predictions = {method: getattr(model, method)(X)[None] for method in measure.methods}
-    _, (ours,) = measure.slopes(predictions, untouched(len(y)))
+    _, (ours,) = measure.slopes(predictions, Draws.unshuffled(len(y)))
 
     def score(weights):
         return get_scorer(name)(model, X, y, sample_weight=weights)

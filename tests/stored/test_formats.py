@@ -1,13 +1,19 @@
-"""A Result that any release pickled opens whole. Never rewrite a file here: add one."""
+"""Whatever any release pickled opens whole. Never rewrite a file here: add one."""
 
 import pickle
 import pickletools
+import subprocess
+import sys
+import warnings
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+from sklearn.exceptions import InconsistentVersionWarning
 
-from permview import _stored
+import permview
+from permview._results import stored as _stored
 
 HERE = Path(__file__).parent
 
@@ -30,10 +36,41 @@ def test_each_format_opens_whole(number):
         assert result.chart().to_dict()
 
 
-def test_a_pickle_names_nothing_private():
-    written = pickle.dumps(stored(_stored.FORMAT))
+@pytest.fixture
+def objects():
+    """One of each public class, pickled by release c2dfff3, with the numbers that they gave."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", InconsistentVersionWarning)
+        return pickle.loads((HERE / "objects-1.pickle").read_bytes())
+
+
+@pytest.mark.parametrize("again", [False, True], ids=["as released", "pickled again"])
+def test_released_objects_give_the_same_numbers(objects, again):
+    objects = pickle.loads(pickle.dumps(objects)) if again else objects
+    X, y = objects["X"], objects["y"]
+    model = objects["eli5 estimator"].estimator
+    for name, options in objects["options"].items():
+        repeats = {} if "DropColumn" in name else {"n_repeats": 2}
+        result = permview.importance(model, X, y, **options, **repeats)
+        np.testing.assert_allclose(result.importances, objects["importances"][name], atol=1e-12)
+    for estimator in (objects["estimator"], objects["eli5 estimator"]):
+        stored = estimator.result_.importances
+        np.testing.assert_allclose(estimator.fit(X, y).result_.importances, stored, atol=1e-12)
+    assert "x0" in permview.eli5.format_as_text(objects["explanation"])
+    assert objects["finding"] in permview.importance(model, X, model.predict(X)).findings
+
+
+def test_a_released_pickle_opens_before_permview_is_imported():
+    # What a released DropColumn and Finding name.
+    classes = "_data.arrays\nArrayTable", "_data.frames\nPandasTable", "_record\nFinding"
+    loads = [f"pickle.loads({f'cpermview.{name}{chr(10)}.'.encode()!r})" for name in classes]
+    subprocess.run([sys.executable, "-c", "; ".join(["import pickle", *loads])], check=True)
+
+
+def test_a_pickle_names_nothing_private(objects):
+    written = pickle.dumps([stored(_stored.FORMAT), objects])
     words = {word for _, word, _ in pickletools.genops(written) if isinstance(word, str)}
-    assert {word for word in words if word.startswith("permview")} == {"permview"}
+    assert not [word for word in words if word.startswith("permview") and "._" in word]
 
 
 def test_a_newer_format_asks_for_an_upgrade():

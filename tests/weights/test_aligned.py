@@ -24,8 +24,8 @@ from sklearn.preprocessing import (
     StandardScaler,
 )
 
-from permview._data.features import Feature
-from permview._weights import aligned_weights
+from permview._adapters.data.features import Feature
+from permview._adapters.weights import aligned_weights
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame(rng.normal(size=(200, 3)), columns=["a", "b", "c"])

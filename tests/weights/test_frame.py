@@ -17,7 +17,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
-from permview._weights import weights
+from permview._adapters.weights import weights
 
 X, y = load_iris(return_X_y=True)
 NAMES = ["a", "b", "c", "d"]

@@ -11,7 +11,7 @@ from sklearn.linear_model import Ridge
 
 import permview
 from js import generate_messages
-from permview._widget import messages, still
+from permview._ui.widget import messages, static_output
 from permview.datasets import make_limbs
 
 X, y = make_limbs(100)
@@ -88,10 +88,10 @@ def test_resume_continues_the_run(running):
     assert running.state["controls"]["status"] == "running"
 
 
-def test_more_adds_20_rounds(finished):
+def test_more_adds_20_repeats(finished):
     finished.send("more")
     finished.widget.result()
-    assert finished.state["controls"]["text"] == "Done · 23 rounds"
+    assert finished.state["controls"]["text"] == "Done · 23 repeats"
 
 
 def test_poll_sends_the_state(finished):
@@ -130,8 +130,8 @@ def test_undo_restores_the_features_and_the_selection(finished):
 
 def test_drawn_puts_the_picture_in_the_static_output(finished, monkeypatch):
     shown = []
-    monkeypatch.setattr(still, "publish_display_data", lambda data, **_: shown.append(data))
-    finished.widget._still.show({"": finished.widget.snapshot})
+    monkeypatch.setattr(static_output, "publish_display_data", lambda data, **_: shown.append(data))
+    finished.widget._static.show({"": finished.widget._record})
     finished.send("drawn", svg="<svg>bars</svg>")
     assert ["<svg>bars</svg>" in data["text/html"] for data in shown] == [False, True]
 

@@ -17,7 +17,7 @@ import pytest
 from sklearn.linear_model import Ridge
 
 import permview
-from permview._widget.call import python_call
+from permview._ui.widget.call import python_call
 from permview.datasets import make_limbs
 
 X, y = make_limbs(100)

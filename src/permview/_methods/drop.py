@@ -1,21 +1,38 @@
 """Importance by refitting without a feature, and the selections built on that."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
-from permview._data import as_table
-from permview._data.truth import index_order, read_truth
-from permview._evaluators.choose import Choice
-from permview._evaluators.refit import Refit
-from permview._gauge import Losses
-from permview._methods.base import Method, Plan, rise
-from permview._methods.stepwise import Stepwise, checked_steps
-from permview._problem import Problem
-from permview._shuffles import Custom
-from permview._shuffles.rounds import Dealer
-from permview._types import Columns, Floats
+from permview._adapters.data import as_table
+from permview._adapters.data.truth import index_order, read_truth
+from permview._base.draws import Draws
+from permview._base.finding import Finding
+from permview._base.types import Description
+from permview._inputs import Inputs
+from permview._methods.base import Comparison, Method, Plan, Slice
+from permview._methods.stepwise import StepwisePlan, checked_steps
+from permview._metrics.base import Losses
+from permview._predict.choose import Choice
+from permview._predict.refit import Refit
+
+_DROP = Description(
+    "Drop-column importance",
+    "when refitted without it",
+    "The intervals cover the choice of test rows, not of training rows or seeds.",
+    refits=True,
+)
+_FORWARD = Description(
+    "Forward selection",
+    "without it, given those above",
+    "These rows chose the order, so the intervals are optimistic. Confirm on new rows.",
+    refits=True,
+)
+_BACKWARD = replace(
+    _FORWARD, title="Backward selection", action="when removed after those below", worst_first=True
+)
 
 
 class DropColumn(Method):
@@ -27,11 +44,25 @@ class DropColumn(Method):
     ----------
     X_train, y_train
         The rows to refit on, with the same columns as X.
-    select : "forward" or "backward", optional
-        Add the most useful feature at each step, or remove the least useful.
-    steps : int, optional
-        How many features to add or remove. By default, all.
+    select : "forward" or "backward", default None
+        Add the most useful feature at each step, or remove the least useful. None drops each
+        feature once from the full model.
+    steps : int, default None
+        How many features to add or remove. None takes all.
+
+    Examples
+    --------
+    >>> import permview
+    >>> from sklearn.linear_model import Ridge
+    >>> X, y = permview.datasets.make_limbs(correlation=1)
+    >>> model, method = Ridge().fit(X[:500], y[:500]), permview.DropColumn(X[:500], y[:500])
+    >>> result = permview.importance(model, X[500:], y[500:], method=method)
+    >>> bool(abs(result.importances_mean).max() < 0.01)  # each limb has a twin
+    True
     """
+
+    __module__ = "permview"  # pickles then name it by its public path
+    _findings: tuple[Finding, ...] = ()
 
     def __init__(
         self,
@@ -41,77 +72,73 @@ class DropColumn(Method):
         select: Literal["forward", "backward"] | None = None,
         steps: int | None = None,
     ) -> None:
-        if select not in _PLANS:
+        if select not in (None, "forward", "backward"):
             raise ValueError(f"select must be 'forward', 'backward' or None, not {select!r}.")
         if steps is not None and select is None:
             raise ValueError("steps needs select='forward' or select='backward'.")
         self._select, self._steps = select, checked_steps(steps)
         self._table = as_table(X_train)
         self._truth = read_truth(y_train, None, self._table.n_rows)
-        self._findings = index_order(X_train, {"y_train": y_train}, "X_train")
+        self._findings = tuple(index_order(X_train, {"y_train": y_train}, "X_train"))
 
     def __repr__(self) -> str:
         given = {"select": self._select, "steps": self._steps}
         options = "".join(f", {name}={value!r}" for name, value in given.items() if value)
         return f"DropColumn(X_train, y_train{options})"
 
-    def _plan(self, problem: Problem) -> Plan:
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Store the rows in the user's own container, so that no private class is named."""
+        rows = self._table.take(np.arange(self._table.n_rows)), self._truth.at(None)[0]
+        return DropColumn, rows, {"_select": self._select, "_steps": self._steps}
+
+    def _plan(self, inputs: Inputs) -> Plan:
         if self._select:
-            self._check_sets(problem)
-        given = problem.options.given()
-        for name in given.keys() & {"shuffle", "n_repeats", "max_samples"}:
+            self._check_sets(inputs)
+        for name in inputs.options.given().keys() & {"shuffle", "n_repeats", "max_samples"}:
             raise ValueError(f"DropColumn refits once and shuffles nothing. Leave out {name}.")
-        source = problem.source
-        refit = Refit(
-            source.model.estimator,
+        plan: _RefitPlan
+        if self._select is None:
+            plan = _RefitPlan(inputs)
+        else:
+            plan = (_ForwardPlan if self._select == "forward" else _BackwardPlan)(
+                inputs, self._steps
+            )
+        plan.description = {None: _DROP, "forward": _FORWARD, "backward": _BACKWARD}[self._select]
+        plan.unshuffled = Draws.unshuffled(inputs.table.n_rows)
+        plan.refit = Refit(
+            inputs.model.estimator,
             (self._table, self._truth),
-            source.table,
-            list(source.predictions),
-            source.scorers,
-            problem.dealer.seed,
+            inputs.table,
+            list(inputs.predictions),
+            inputs.model_scorers,
+            inputs.shuffler.seed,
         )
-        return _PLANS[self._select](problem, refit, self._steps)
+        return plan
 
 
-class _Drop(Stepwise):
-    name = "drop"
-    fixed_rounds = 1
-    _action = "when refitted without it"
-    _caveat = "The intervals cover the choice of test rows, not of training rows or seeds."
+class _RefitPlan(Plan):
+    """A comparison's columns are left out of the model, and no row moves."""
 
-    def __init__(self, problem: Problem, refit: Refit, steps: int | None) -> None:
-        super().__init__(problem, 1 if self.name == "drop" else steps)
-        self._refit = refit
-        self.action, self.caveat = self._action, self._caveat
-        self.n_steps *= self.name != "drop"
-        unmoved = Custom(lambda n_rows, _: np.arange(n_rows))
-        self.dealer = Dealer(
-            unmoved, problem.source.table, problem.source.rng, None, problem.strata
-        )
+    refit: Refit
+    unshuffled: Draws
+
+    def shuffle(self, work: Slice, comparisons: list[Comparison]) -> list[Draws]:
+        return [self.unshuffled] * len(comparisons)
 
     def choose_evaluator(self, announce: Callable[[str], None]) -> Choice:
-        return Choice(self._refit, self._refit.reason)
+        return Choice(self.refit, self.refit.reason)
 
 
-class _Backward(_Drop):
-    name = "backward"
-    _action = "when removed after those below"
-    _caveat = "These rows chose the order, so the intervals are optimistic. Confirm on new rows."
-
-    def pick(self, effects: Floats) -> int:
-        return int(np.nanargmin(effects))
+class _BackwardPlan(StepwisePlan, _RefitPlan):
+    pass
 
 
-class _Forward(_Drop):
-    name = "forward"
-    _action = "without it, given those above"
-    _caveat = _Backward._caveat
+class _ForwardPlan(StepwisePlan, _RefitPlan):
+    """Starts with every feature left out. Putting one back makes the loss fall."""
 
-    def hidden(self, taken: Sequence[int]) -> Columns:
-        return self.problem.union(set(range(len(self.problem.features))) - set(taken))
+    def comparisons(self, work: Slice) -> list[Comparison]:
+        union, out = self.inputs.union, set(range(len(self.inputs.features))) - set(work.taken)
+        return [Comparison(key, union(out), union(out - {key})) for key in work.keys]
 
-    def effect(self, after: Losses, before: Losses) -> Losses:
-        return rise(before, after)
-
-
-_PLANS = {None: _Drop, "backward": _Backward, "forward": _Forward}
+    def share(self, rise: Losses) -> Losses:
+        return rise.map(lambda part: 0 - part)

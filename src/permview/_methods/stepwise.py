@@ -1,14 +1,13 @@
 """Methods that take one feature at a time, and measure the rest again after each."""
 
-from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from permview._gauge import Gauge, Losses
-from permview._methods.base import Job, Method, Plan, Tallies, rise
-from permview._options import is_whole
-from permview._problem import Problem
-from permview._types import Columns, Floats
+from permview._base.types import Floats
+from permview._inputs import Inputs
+from permview._inputs.options import is_whole
+from permview._methods.base import Comparison, Method, Plan, Slice
 
 MAX_MEASUREMENTS = 50_000
 """Features x steps."""
@@ -22,9 +21,19 @@ class Multipass(Method):
 
     Parameters
     ----------
-    steps : int, optional
-        How many features to take. By default, all.
+    steps : int, default None
+        How many features to take. None takes all.
+
+    Examples
+    --------
+    >>> import permview
+    >>> X, y = permview.datasets.make_gate("and")
+    >>> result = permview.importance(lambda X: X.a & X.b, X, y, method=permview.Multipass())
+    >>> result.to_frame().importance.round(1).tolist()  # the second has less left to lose
+    [0.3, 0.1]
     """
+
+    __module__ = "permview"  # pickles then name it by its public path
 
     def __init__(self, steps: int | None = None) -> None:
         self._steps = checked_steps(steps)
@@ -32,47 +41,41 @@ class Multipass(Method):
     def __repr__(self) -> str:
         return f"Multipass({self._steps or ''})"
 
-    def _plan(self, problem: Problem) -> Plan:
-        self._check_sets(problem)
-        plan = Stepwise(problem, self._steps)
-        plan.action += " after those above"
-        plan.caveat = "The intervals take the order as given; close features could have swapped."
+    def _plan(self, inputs: Inputs) -> Plan:
+        self._check_sets(inputs)
+        plan = StepwisePlan(inputs, self._steps)
+        plan.description = replace(
+            plan.description,
+            title="Multipass importance",
+            action=f"{plan.description.action} after those above",
+            caveat="The intervals take the order as given; close features could have swapped.",
+        )
         return plan
 
 
-class Stepwise(Plan):
-    name = "multipass"
-    most_rounds = 10
+class StepwisePlan(Plan):
+    most_repeats = 10
 
-    def __init__(self, problem: Problem, steps: int | None) -> None:
-        super().__init__(problem)
-        n = len(problem.features)
-        self.n_steps = min(steps or n, n)
-        if n * self.n_steps > MAX_MEASUREMENTS:
+    def __init__(self, inputs: Inputs, steps: int | None) -> None:
+        super().__init__(inputs)
+        n = len(inputs.features)
+        steps = min(steps or n, n)
+        if n * steps > MAX_MEASUREMENTS:
             raise ValueError(
-                f"{n:,} features x {self.n_steps:,} steps are past the limit of "
+                f"{n:,} features x {steps:,} steps are past the limit of "
                 f"{MAX_MEASUREMENTS:,}. Pass fewer steps=, or choose some with features=."
             )
+        self.step_sizes = range(n, n - steps, -1)
 
-    def measure(self, gauge: Gauge, job: Job) -> Iterator[Tallies]:
-        [rounds] = self.dealer.deal(job.span, [()])
-        base, before = (
-            self.reference(gauge, (), rounds),
-            self.reference(gauge, self.hidden(job.taken), rounds),
-        )
-        asks = [(self.hidden((*job.taken, feature)), rounds) for feature in job.features]
-        for feature, after in zip(job.features, gauge.losses(asks), strict=True):
-            yield self.add(job.tallies[feature], self.effect(after, before), base, rounds)
+    def comparisons(self, work: Slice) -> list[Comparison]:
+        before, union = self.inputs.union(work.taken), self.inputs.union
+        return [Comparison(key, before, union([*work.taken, key])) for key in work.keys]
 
-    def hidden(self, taken: Sequence[int]) -> Columns:
-        """The columns that the model must do without once these features are taken."""
-        return self.problem.union(taken)
-
-    def effect(self, after: Losses, before: Losses) -> Losses:
-        return rise(after, before)
-
-    def pick(self, effects: Floats) -> int:
-        return int(np.nanargmax(effects))
+    def next_step(self, taken: tuple[int, ...], means: Floats) -> tuple[tuple[int, ...], list[int]]:
+        rest = [key for key in range(len(means)) if key not in taken]
+        pick = np.argmin if self.description.worst_first else np.argmax
+        taken = (*taken, rest.pop(int(pick(means[rest]))))
+        return taken, rest if len(taken) < len(self.step_sizes) else []
 
 
 def checked_steps(steps: int | None) -> int | None:

@@ -1,17 +1,19 @@
 """What a metric is: something that turns predictions into losses."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
-from permview._data.truth import Truth
-from permview._shuffles.rounds import Rounds
-from permview._types import Array, Floats, Predictions, Sense
+from permview._adapters.data.truth import Truth
+from permview._base.draws import Draws
+from permview._base.types import Array, Floats, Kind, Predictions, Sense
 
 
 @dataclass(frozen=True)
-class Task:
-    """What predictions are judged against."""
+class Targets:
+    """What predictions are compared with: y, and what it means."""
 
     truth: Truth
     classes: Array | None
@@ -36,97 +38,174 @@ class Task:
 
 
 class Unsuited(Exception):
-    """This vectorised form does not cover the task; scikit-learn's scorer may."""
+    """This vectorised form does not cover the targets; scikit-learn's scorer may."""
 
 
-class Measure:
-    """A metric bound to its task. The constructor raises ValueError if the two do not fit."""
+@dataclass(frozen=True)
+class Losses:
+    """A metric's loss in each repeat, or a difference of two such. Higher is worse.
+
+    Axis 0 runs over the repeats, and has length 1 where they all share the value.
+    """
+
+    whole: Floats
+    """Of all scored rows."""
+    by_row: Floats | None = None
+    """Each row's part. Times the rows' weights, the parts add up to `whole`."""
+    by_subset: Floats | None = None
+    """Of each subset of the rows, for a metric that has no such parts."""
+
+    @property
+    def rows(self) -> Floats:
+        """`by_row`, where the metric is known to have it."""
+        assert self.by_row is not None
+        return self.by_row
+
+    def map(self, function: Callable[..., Array], *others: "Losses") -> "Losses":
+        """`function` of each part, and of the same part of `others`."""
+        parts = zip(*(vars(each).values() for each in (self, *others)), strict=True)
+        return Losses(*(None if each[0] is None else function(*each) for each in parts))  # type: ignore[arg-type]
+
+    def plus(self, other: "Losses") -> "Losses":
+        return self.map(np.add, other)
+
+
+Subsets = Callable[[Draws], Array]
+"""Gives masks, repeats x subsets x rows, of the rows that an interval needs scored on their own."""
+
+
+class BoundMetric:
+    """A metric bound to its targets. The constructor raises ValueError if the two do not fit."""
 
     name = ""
     scorer = ""
     """scikit-learn's name for it, if it is one of that library's scorers."""
     sense: Sense = "score"
+    baseline = np.nan
+    """The score with nothing shuffled."""
     methods: tuple[str, ...] = ()
+    """The responses that it reads, such as ``predict_proba``."""
     perfect: float | None = None
     """The score of a model that makes no mistake, where that is known."""
     positive: object = None
     """The class that it calls positive, if it treats the two differently."""
     ranks = True
     """Whether it may rank the rows by their scores, so that ties between rows matter."""
-    has_views = True
-    """Whether `losses` says anything of the rows' parts. If not, it has only its first column."""
+    splits: Literal["rows", "subsets"] | None = None
+    """Which parts its `Losses` have."""
+    is_row_mean = False
+    """Whether it is a mean of losses that each depend on one row alone."""
+    squared_unit = 0.0
+    """If a row's loss is a multiple of its squared error, that multiple."""
 
-    def __init__(self, task: Task) -> None:
-        self.task, self.y, self.weights = task, task.truth.y, task.truth.weights
+    def __init__(self, targets: Targets) -> None:
+        self.targets, self.y, self.weights = targets, targets.truth.y, targets.truth.weights
 
-    def losses(self, predictions: Predictions, rounds: Rounds) -> Floats:
-        """Rounds x views of the negated score, from predictions shaped (rounds, rows, ...).
+    @property
+    def is_score(self) -> bool:
+        """False for ``scoring="prediction"``, where there is no better or worse."""
+        return self.sense in ("score", "loss")
 
-        The views are those of `KEEP`, so the first has every row.
-        """
+    def losses(
+        self, predictions: Predictions, draws: Draws, subsets: Subsets | None = None
+    ) -> Losses:
+        """The negated score, from predictions shaped (repeats, rows, ...)."""
         raise NotImplementedError
 
-    def scale(self, rounds: Rounds) -> Floats:
-        """What `losses` would be for a score of -1."""
-        return np.ones((1, 1))
+    def row_losses(self, predictions: Predictions, draws: Draws) -> Floats:
+        """Repeats x rows: each row's own loss. Only if `is_row_mean`."""
+        raise NotImplementedError
+
+    def scale(self, draws: Draws) -> Losses:
+        """The rise in `losses` that lowers the score by 1."""
+        return Losses(np.ones(1), by_subset=np.ones((1, 1)) if self.splits else None)
+
+    def rise(self, after: Losses, before: Losses, draws: Draws) -> Losses:
+        # Equal predictions can differ in the last digit when they are summed in another order.
+        return after.map(lambda a, b: np.where(abs(a - b) <= 1e-14 * abs(b), 0, a - b), before)
+
+    def denominator(self, kind: Kind, baseline: Losses, draws: Draws) -> Losses:
+        """What to divide a rise by, for an importance of this kind."""
+        scale = self.scale(draws)
+        if kind == "difference":
+            return scale
+        perfect = self.perfect or 0.0
+        top = perfect if self.is_row_mean else 0.0  # the score when the loss is 0
+        if kind == "ratio":
+            return baseline.map(lambda loss, unit: loss + (perfect - top) * unit, scale)
+        score = baseline.map(lambda loss, unit: top * unit - loss, scale)
+        return score.map(lambda part: (part.T * np.sign(score.whole)).T)
 
     def score(self, predictions: Predictions) -> float:
         """The score of one prediction for each row of X."""
-        stacked = {method: values[None] for method, values in predictions.items()}
-        return -float(self.losses(stacked, untouched(len(self.y)))[0, 0])
+        draws = Draws.unshuffled(len(self.y))
+        losses = self.losses({key: values[None] for key, values in predictions.items()}, draws)
+        top = self.perfect or 0.0 if self.is_row_mean else 0.0
+        return top - float(losses.whole[0] / self.scale(draws).whole[0])
 
-    def weighted(self, values: Array, rounds: Rounds) -> Array:
+    def weighted(self, values: Array, draws: Draws) -> Array:
         """Per-row `values` times the rows' weights."""
-        return values if self.weights is None else values * rounds.at_rows(self.weights)
+        return values if self.weights is None else values * draws.at_rows(self.weights)
+
+    def total(self, values: Array, draws: Draws) -> Floats:
+        """Each repeat's weighted sum of per-row `values`."""
+        return np.asarray(self.weighted(values, draws).sum(axis=1))
+
+    def any(self, rise: Losses, draws: Draws) -> bool:
+        """Whether the loss of all rows, of a subset or of a row with weight has changed."""
+        if rise.whole.any() or (rise.by_subset is not None and np.nan_to_num(rise.by_subset).any()):
+            return True
+        return rise.by_row is not None and bool(self.weighted(rise.by_row, draws).any())
 
 
-class RowMeasure(Measure):
-    """A score of the form ``perfect - sum(weight * loss) / sum(weight * scale)``."""
+class RowMetric(BoundMetric):
+    """A score of the form ``perfect - sum(weight * row_losses) / sum(weight * row_scale)``."""
 
     perfect: float = 0.0
     ranks = False
+    splits = "rows"
+    is_row_mean = True
 
-    def losses(self, predictions: Predictions, rounds: Rounds) -> Floats:
-        """Rounds x rows: each row's own loss."""
+    def row_scale(self, draws: Draws) -> Floats:
+        return np.ones((1, draws.donors.shape[1]))
+
+    def losses(
+        self, predictions: Predictions, draws: Draws, subsets: Subsets | None = None
+    ) -> Losses:
+        return self._added_up(self.row_losses(predictions, draws), draws)
+
+    def scale(self, draws: Draws) -> Losses:
+        return self._added_up(self.row_scale(draws), draws)
+
+    def rise(self, after: Losses, before: Losses, draws: Draws) -> Losses:
+        return self._added_up(after.rows - before.rows, draws)  # exactly 0 if no row changed
+
+    def _added_up(self, by_row: Floats, draws: Draws) -> Losses:
+        return Losses(self.total(by_row, draws), by_row)
+
+
+class SmoothMetric(BoundMetric):
+    """A score that moves smoothly with each row's weight. That slope is the row's influence."""
+
+    splits = "rows"
+
+    def slopes(self, predictions: Predictions, draws: Draws) -> tuple[Floats, Floats]:
+        """Each repeat's score, and repeats x rows of its derivative by the rows' weights."""
         raise NotImplementedError
 
-    def scale(self, rounds: Rounds) -> Floats:
-        return np.ones((1, rounds.donors.shape[1]))
+    def losses(
+        self, predictions: Predictions, draws: Draws, subsets: Subsets | None = None
+    ) -> Losses:
+        scores, slopes = self.slopes(predictions, draws)
+        return Losses(-scores, -scores[:, None] * self.scale(draws).rows - slopes)
 
-    def score(self, predictions: Predictions) -> float:
-        rounds = untouched(len(self.y))
-        losses = self.losses({key: values[None] for key, values in predictions.items()}, rounds)
-        total = self.weighted(losses, rounds).sum()
-        return self.perfect - float(total / self.weighted(self.scale(rounds), rounds).sum())
-
-
-class SmoothMeasure(Measure):
-    """A score that moves smoothly with each row's weight. The slopes serve as per-row losses."""
-
-    def slopes(self, predictions: Predictions, rounds: Rounds) -> tuple[Floats, Floats]:
-        """Each round's score, and rounds x rows of its derivative by the rows' weights."""
-        raise NotImplementedError
-
-    def losses(self, predictions: Predictions, rounds: Rounds) -> Floats:
-        """The negated score in the first column, and then the rows' parts, which add up to it."""
-        scores, slopes = self.slopes(predictions, rounds)
-        losses, pulls = -scores[:, None] * self.scale(rounds), self.weighted(slopes, rounds)
-        losses[:, 1:] -= pulls
-        return losses
-
-    def scale(self, rounds: Rounds) -> Floats:
-        weights = self.weighted(np.ones((1, rounds.donors.shape[1])), rounds)
-        return np.column_stack([np.ones(len(weights)), weights / weights.sum(1, keepdims=True)])
-
-
-def untouched(n_rows: int) -> Rounds:
-    """One round in which every row keeps its own values."""
-    rows = np.arange(n_rows)[None]
-    return Rounds(rows, rows, None, np.zeros(n_rows, dtype=np.intp))
+    def scale(self, draws: Draws) -> Losses:
+        ones = np.ones((1, draws.donors.shape[1]))
+        return Losses(np.ones(1), ones / self.total(ones, draws)[:, None])
 
 
 def binned(values: Array, bins: Array, n_bins: int) -> Floats:
-    """Rounds x bins: per-row `values` added up by bin. Either may be shared by the rounds."""
+    """Repeats x bins: per-row `values` added up by bin. Either may be shared by the repeats."""
     values, bins = np.broadcast_arrays(values, bins)
     index = np.arange(len(bins))[:, None] * n_bins + bins
     sums = np.bincount(index.ravel(), values.ravel(), len(bins) * n_bins)

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import partial
 
 from permview._metrics import labels, probabilities, ranks, regression
-from permview._metrics.base import Measure, Task
+from permview._metrics.base import BoundMetric, Targets
 
-VECTORISED: dict[str, Callable[[Task], Measure]] = {
+VECTORISED: dict[str, Callable[[Targets], BoundMetric]] = {
     "r2": regression.R2,
     "neg_mean_squared_error": regression.SquaredError,
     "neg_root_mean_squared_error": regression.RootSquaredError,

@@ -3,30 +3,29 @@
 import numpy as np
 import pandas as pd
 
-from permview._metrics.base import Measure, Task
-from permview._metrics.output import Output
-from permview._types import Array
+from permview._base.types import Array
+from permview._metrics.base import BoundMetric, Targets
 
 
-def constant_score(measure: Measure) -> float | None:
+def constant_score(metric: BoundMetric) -> float | None:
     """The score of the best constant guess, where the metric can score one."""
-    if isinstance(measure, Output) or not measure.task.truth.known:
+    if not metric.is_score or not metric.targets.truth.known:
         return None
     scores = []
-    for guess in _guesses(measure.task):
+    for guess in _guesses(metric.targets):
         constant = {
-            key: np.repeat(value[None], len(measure.y), axis=0) for key, value in guess.items()
+            key: np.repeat(value[None], len(metric.y), axis=0) for key, value in guess.items()
         }
         try:
-            scores.append(measure.score(constant))
+            scores.append(metric.score(constant))
         except Exception:  # a user's metric may refuse, and an opaque one needs a real model
             return None
     return max(filter(np.isfinite, scores), default=None)
 
 
-def _guesses(task: Task) -> list[dict[str, Array]]:
-    y, weights = task.labels.y, task.truth.weights
-    if task.classes is None:
+def _guesses(targets: Targets) -> list[dict[str, Array]]:
+    y, weights = targets.labels.y, targets.truth.weights
+    if targets.classes is None:
         if y.dtype.kind not in "fiu":
             return []
         centres = (np.average(y, axis=0, weights=weights), np.median(y, axis=0))
@@ -34,12 +33,14 @@ def _guesses(task: Task) -> list[dict[str, Array]]:
     if y.ndim > 1:
         return []
     totals = pd.Series(1.0 if weights is None else weights, index=y).groupby(level=0).sum()
-    shares = np.array([totals.get(label, 0.0) for label in task.classes.tolist()]) / totals.sum()
-    label = np.asarray(task.classes[shares.argmax()])
+    shares = np.array([totals.get(label, 0.0) for label in targets.classes.tolist()]) / totals.sum()
+    label = np.asarray(targets.classes[shares.argmax()])
     margin = np.asarray(0.0) if len(shares) == 2 else shares
     return [
         {
-            "predict": label if task.decoded is None else np.average(task.truth.y, 0, weights),
+            "predict": label
+            if targets.decoded is None
+            else np.average(targets.truth.y, 0, weights),
             "predict_label": label,
             "predict_proba": shares,
             "decision_function": margin,

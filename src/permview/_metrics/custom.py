@@ -15,16 +15,22 @@ class Metric:
     ----------
     fn : callable ``(y_true, y_pred) -> float``
         It also gets ``sample_weight=`` if the run has weights.
-    greater_is_better : bool
+    greater_is_better : bool, default True
         False for a loss. As in scikit-learn, the loss is then negated to give a score.
-    response : {"predict", "predict_proba", "decision_function"}
+    response : {"predict", "predict_proba", "decision_function"}, default "predict"
         The model's method that gives ``y_pred``. With two classes, ``fn`` gets the positive
         class's probability alone.
 
     Examples
     --------
-    >>> worst_miss = Metric(lambda y, pred: abs(y - pred).max(), greater_is_better=False)
+    >>> import permview
+    >>> worst_miss = permview.Metric(lambda y, pred: abs(y - pred).max(), greater_is_better=False)
+    >>> X, y = permview.datasets.make_gate("and")
+    >>> permview.importance(lambda X: X.a * 0.9, X, y, scoring=worst_miss).baseline
+    -0.9
     """
+
+    __module__ = "permview"  # pickles then name it by its public path
 
     fn: Callable[..., Any]
     _: KW_ONLY

@@ -7,17 +7,17 @@ import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer, get_scorer_names
 
-from permview._metrics.baseline import Baseline
+from permview._metrics.outputs.responses import Outputs
 
 _LIBRARIES = ("sklearn", "xgboost", "lightgbm", "catboost", "imblearn")
 
 
-def default_scoring(baseline: Baseline) -> Any:
+def default_scoring(outputs: Outputs) -> Any:
     """A scorer's name where the model's own ``score`` is known to be that; else `own_score`."""
-    estimator = baseline.model.estimator
-    if baseline.target is not None or not baseline.model.offers("score"):
-        return _infer(baseline)
-    if not baseline.task.truth.known:
+    estimator = outputs.model.estimator
+    if outputs.target is not None or not outputs.model.offers("score"):
+        return _infer(outputs)
+    if not outputs.targets.truth.known:
         return own_score
     inner = estimator
     while _library(inner) and (hasattr(inner, "steps") or hasattr(inner, "best_estimator_")):
@@ -25,19 +25,19 @@ def default_scoring(baseline: Baseline) -> Any:
             scorer = (
                 inner.scorer_[inner.refit] if isinstance(inner.scorer_, dict) else inner.scorer_
             )
-            return scorer if inner is estimator or _agrees(baseline, scorer) else own_score
+            return scorer if inner is estimator or _agrees(outputs, scorer) else own_score
         inner = inner.steps[-1][1] if hasattr(inner, "steps") else inner.best_estimator_
     score = inspect.getattr_static(inner, "score", None)
     if score is ClassifierMixin.score:
         return "accuracy"
     if score is RegressorMixin.score:
         return "r2"
-    baseline.try_model()
+    outputs.try_model()
     if _library(inner):
         told = getattr(inner, "scoring", None)
         named = [told] if isinstance(told, str) and told in get_scorer_names() else []
-        for name in (*named, "r2" if baseline.task.classes is None else "accuracy"):
-            if _agrees(baseline, get_scorer(name)):
+        for name in (*named, "r2" if outputs.targets.classes is None else "accuracy"):
+            if _agrees(outputs, get_scorer(name)):
                 return name
     return own_score
 
@@ -59,13 +59,13 @@ def _library(estimator: Any) -> bool:
     return owner is not None and owner.__module__.partition(".")[0] in _LIBRARIES
 
 
-def _agrees(baseline: Baseline, scorer: Any) -> bool:
+def _agrees(outputs: Outputs, scorer: Any) -> bool:
     """Whether `scorer` equals the model's ``score`` on a small sample with some wrong labels."""
-    estimator, table = baseline.model.estimator, baseline.table
+    estimator, table = outputs.model.estimator, outputs.table
     rng = np.random.default_rng(0)
     rows = rng.integers(table.n_rows, size=67)
     labelled = np.where(rng.random(len(rows)) < 0.5, rows, rng.permutation(rows))
-    y, _ = baseline.task.truth.at(labelled)
+    y, _ = outputs.targets.truth.at(labelled)
     try:
         own = estimator.score(table.take(rows), y)
         return bool(np.isclose(own, scorer(estimator, table.take(rows), y), rtol=1e-9))
@@ -73,23 +73,23 @@ def _agrees(baseline: Baseline, scorer: Any) -> bool:
         return False
 
 
-def _infer(baseline: Baseline) -> str:
-    task = baseline.task
-    y = task.truth.y
-    if not task.truth.known:
+def _infer(outputs: Outputs) -> str:
+    targets = outputs.targets
+    y = targets.truth.y
+    if not targets.truth.known:
         raise missing_y()
     if y.dtype.names:
         raise ValueError(
             "y has several fields, as a survival target does, so no metric is the obvious one. "
             "Pass scoring=permview.Metric(fn), with a function of (y_true, y_pred)."
         )
-    if task.classes is not None or task.multilabel or y.dtype.kind not in "fiu":
+    if targets.classes is not None or targets.multilabel or y.dtype.kind not in "fiu":
         return "accuracy"
-    predicted = baseline.get(task.first_of("predict"))
+    predicted = outputs.get(targets.first_of("predict"))
     if any(each.dtype.kind == "f" and (each != each.round()).any() for each in (y, predicted)):
         return "r2"
-    if baseline.target is not None and baseline.model.offers("score"):
-        return "accuracy" if hasattr(baseline.model.estimator, "classes_") else "r2"
+    if outputs.target is not None and outputs.model.offers("score"):
+        return "accuracy" if hasattr(outputs.model.estimator, "classes_") else "r2"
     raise ValueError(
         "model has no score method, and whole numbers could be classes or amounts. "
         "Pass scoring='accuracy' or scoring='r2', or another metric."

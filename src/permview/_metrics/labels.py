@@ -3,28 +3,30 @@
 import numpy as np
 import pandas as pd
 
-from permview._messages import some
-from permview._metrics.base import Measure, RowMeasure, SmoothMeasure, Task, Unsuited, binned
+from permview._base.draws import Draws
+from permview._base.errors import some
+from permview._base.types import Array, Floats, Predictions
+from permview._metrics.base import BoundMetric, RowMetric, SmoothMetric, Targets, Unsuited, binned
 from permview._metrics.outputs import refuse_nan
-from permview._shuffles.rounds import Rounds
-from permview._types import Array, Floats, Predictions
 
 
-class _Labels(Measure):
+class _Labels(BoundMetric):
     ranks = False
 
-    def __init__(self, task: Task) -> None:
-        super().__init__(task)
-        self.methods, self.y = (task.first_of("predict_label", "predict"),), task.labels.y
+    def __init__(self, targets: Targets) -> None:
+        super().__init__(targets)
+        self.methods, self.y = (targets.first_of("predict_label", "predict"),), targets.labels.y
         if self.y.dtype.kind == "f" and (self.y != self.y.round()).any():
             raise ValueError("it is a classification metric, but y is continuous")
         labels = pd.unique(self.y.ravel())
-        if task.classes is not None and not set(labels) & set(task.classes):
-            raise ValueError(f"y holds {some(labels)}, but the model predicts {some(task.classes)}")
+        if targets.classes is not None and not set(labels) & set(targets.classes):
+            raise ValueError(
+                f"y holds {some(labels)}, but the model predicts {some(targets.classes)}"
+            )
 
     def predicted(self, predictions: Predictions) -> Array:
         labels = predictions[self.methods[0]]
-        numbers = labels.dtype.kind == "f" and self.task.classes is None
+        numbers = labels.dtype.kind == "f" and self.targets.classes is None
         if labels.dtype.kind in "fO":
             refuse_nan(labels)
         if labels.shape[2:] != self.y.shape[1:] or (numbers and (labels != labels.round()).any()):
@@ -32,37 +34,48 @@ class _Labels(Measure):
         return labels
 
 
-class Accuracy(_Labels, RowMeasure):
+class Accuracy(_Labels, RowMetric):
     perfect = 1.0
 
-    def losses(self, predictions: Predictions, rounds: Rounds) -> Floats:
-        wrong = self.predicted(predictions) != rounds.at_rows(self.y)
+    def row_losses(self, predictions: Predictions, draws: Draws) -> Floats:
+        wrong = self.predicted(predictions) != draws.at_rows(self.y)
         return np.asarray(wrong.any(axis=tuple(range(2, wrong.ndim))), dtype=float)
 
 
-class _Confusion(_Labels, SmoothMeasure):
+def by_class_metric(metric: BoundMetric) -> BoundMetric | None:
+    """What to measure within each class: `metric` if rows have their own losses, or else recall."""
+    if metric.targets.classes is None or metric.targets.labels.y.ndim > 1:
+        return None
+    if metric.is_row_mean and not isinstance(metric, Accuracy):
+        return metric
+    recall = Accuracy(metric.targets)
+    recall.name = "recall"
+    return recall
+
+
+class _Confusion(_Labels, SmoothMetric):
     """A score of three counts for each label: its hits, true rows and predicted rows."""
 
     perfect = 1.0
 
-    def __init__(self, task: Task) -> None:
-        super().__init__(task)
+    def __init__(self, targets: Targets) -> None:
+        super().__init__(targets)
         if self.y.ndim > 1:
             raise Unsuited
         self._codes, self.labels = pd.factorize(self.y, sort=True)
 
     def of_counts(self, counts: Floats, occurs: Array) -> tuple[Floats, Floats]:
-        """The scores, and their derivatives by `counts`, which is 3 x rounds x labels."""
+        """The scores, and their derivatives by `counts`, which is 3 x repeats x labels."""
         raise NotImplementedError
 
-    def slopes(self, predictions: Predictions, rounds: Rounds) -> tuple[Floats, Floats]:
+    def slopes(self, predictions: Predictions, draws: Draws) -> tuple[Floats, Floats]:
         predicted = self.predicted(predictions)
         # y's labels come first, so they keep their codes; a label that y lacks gets a new one.
         codes, labels = pd.factorize(np.concatenate([self.labels, predicted.ravel()]))
         said = codes[len(self.labels) :].reshape(predicted.shape)
-        true = np.broadcast_to(rounds.at_rows(self._codes), said.shape)
+        true = np.broadcast_to(draws.at_rows(self._codes), said.shape)
         tallies = [(said == true, true), (np.ones(1), true), (np.ones(1), said)]
-        counts = np.array([binned(self.weighted(x, rounds), at, len(labels)) for x, at in tallies])
+        counts = np.array([binned(self.weighted(x, draws), at, len(labels)) for x, at in tallies])
         rows = counts[1:]
         if self.weights is not None:  # a label counts if it occurs, even with no weight
             rows = np.array([binned(x, at, len(labels)) for x, at in tallies[1:]])
@@ -83,12 +96,12 @@ RATIOS = {
 class LabelRatio(_Confusion):
     """Precision and its kin, for the positive label or averaged over the labels."""
 
-    def __init__(self, task: Task, ratio: str, average: str = "binary") -> None:
-        super().__init__(task)
+    def __init__(self, targets: Targets, ratio: str, average: str = "binary") -> None:
+        super().__init__(targets)
         self._ratio, self._average = ratio, average
         if average != "binary":
             return
-        known = sorted({*self.labels, *(() if task.classes is None else task.classes)})
+        known = sorted({*self.labels, *(() if targets.classes is None else targets.classes)})
         if len(known) > 2:
             raise ValueError(
                 f"there are {len(known)} classes; use '{ratio}_macro', or choose one with target="

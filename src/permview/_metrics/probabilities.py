@@ -3,47 +3,47 @@
 import numpy as np
 import pandas as pd
 
-from permview._messages import some
-from permview._metrics.base import RowMeasure, Task, Unsuited
-from permview._shuffles.rounds import Rounds
-from permview._types import Floats, Indices, Predictions
+from permview._base.draws import Draws
+from permview._base.errors import some
+from permview._base.types import Floats, Indices, Predictions
+from permview._metrics.base import RowMetric, Targets, Unsuited
 
 
-def class_codes(task: Task) -> Indices:
+def class_codes(targets: Targets) -> Indices:
     """For each row, the column of ``predict_proba`` that belongs to its label."""
-    y = task.labels.y
-    if task.classes is None or y.ndim > 1:
+    y = targets.labels.y
+    if targets.classes is None or y.ndim > 1:
         raise Unsuited
     codes, labels = pd.factorize(y)
-    columns = {label: column for column, label in enumerate(task.classes.tolist())}
+    columns = {label: column for column, label in enumerate(targets.classes.tolist())}
     if unknown := [label for label in labels.tolist() if label not in columns]:
-        raise ValueError(f"y holds {some(unknown)}, but the model knows {some(task.classes)}")
+        raise ValueError(f"y holds {some(unknown)}, but the model knows {some(targets.classes)}")
     return np.asarray(np.array([columns[label] for label in labels.tolist()])[codes])
 
 
-class _Probabilities(RowMeasure):
-    def __init__(self, task: Task) -> None:
-        super().__init__(task)
-        self.methods = (task.first_of("predict_proba"),)
-        self.codes = class_codes(task)
+class _Probabilities(RowMetric):
+    def __init__(self, targets: Targets) -> None:
+        super().__init__(targets)
+        self.methods = (targets.first_of("predict_proba"),)
+        self.codes = class_codes(targets)
 
-    def of_truth(self, predictions: Predictions, rounds: Rounds) -> Floats:
+    def of_truth(self, predictions: Predictions, draws: Draws) -> Floats:
         """The probability given to each row's own label."""
-        codes = rounds.at_rows(self.codes)[..., None]
+        codes = draws.at_rows(self.codes)[..., None]
         return np.take_along_axis(predictions["predict_proba"], codes, axis=2)[..., 0]
 
 
 class LogLoss(_Probabilities):
-    def losses(self, predictions: Predictions, rounds: Rounds) -> Floats:
-        chance = self.of_truth(predictions, rounds)
+    def row_losses(self, predictions: Predictions, draws: Draws) -> Floats:
+        chance = self.of_truth(predictions, draws)
         tiny = np.finfo(chance.dtype if chance.dtype.kind == "f" else float).eps
         return np.asarray(-np.log(np.clip(chance, tiny, 1 - tiny), dtype=float))
 
 
 class Brier(_Probabilities):
-    def losses(self, predictions: Predictions, rounds: Rounds) -> Floats:
+    def row_losses(self, predictions: Predictions, draws: Draws) -> Floats:
         chances = predictions["predict_proba"]
         if chances.shape[2] == 2:
-            return np.asarray((chances[..., 1] - rounds.at_rows(self.codes)) ** 2, dtype=float)
-        truth = rounds.at_rows(self.codes)[..., None] == np.arange(chances.shape[2])
+            return np.asarray((chances[..., 1] - draws.at_rows(self.codes)) ** 2, dtype=float)
+        truth = draws.at_rows(self.codes)[..., None] == np.arange(chances.shape[2])
         return np.asarray(((chances.astype(float) - truth) ** 2).sum(axis=2))

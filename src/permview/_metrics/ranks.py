@@ -5,12 +5,12 @@ from itertools import permutations
 
 import numpy as np
 
-from permview._messages import some
-from permview._metrics.base import SmoothMeasure, Task, Unsuited
+from permview._base.draws import Draws
+from permview._base.errors import some
+from permview._base.types import Array, Floats, Predictions
+from permview._metrics.base import SmoothMetric, Targets, Unsuited
 from permview._metrics.labels import positive_label
 from permview._metrics.probabilities import class_codes
-from permview._shuffles.rounds import Rounds
-from permview._types import Array, Floats, Predictions
 
 Area = Callable[[Floats, Floats], tuple[float, Floats, Floats]]
 """From the positives and negatives at each threshold, highest first, to a score and its
@@ -36,28 +36,30 @@ def average_precision(positives: Floats, negatives: Floats) -> tuple[float, Floa
     return area, (precision + gain - area) / total, -loss / total
 
 
-class Ranking(SmoothMeasure):
+class Ranking(SmoothMetric):
     """The mean over contests: a class against the rest ("ovr") or against another ("ovo")."""
 
     perfect = 1.0
 
-    def __init__(self, task: Task, area: Area, scheme: str = "", weighted: bool = False) -> None:
-        super().__init__(task)
+    def __init__(
+        self, targets: Targets, area: Area, scheme: str = "", weighted: bool = False
+    ) -> None:
+        super().__init__(targets)
         wanted = ("predict_proba",) if scheme else ("decision_function", "predict_proba")
-        self.methods = (task.first_of(*wanted),)
-        self._area, self._by_size, self._codes = area, weighted, class_codes(task)
-        assert task.classes is not None
+        self.methods = (targets.first_of(*wanted),)
+        self._area, self._by_size, self._codes = area, weighted, class_codes(targets)
+        assert targets.classes is not None
         present = np.unique(self._codes).tolist()
         if len(present) < 2:
-            raise ValueError(f"y holds only one class, {some(task.classes[present])}")
+            raise ValueError(f"y holds only one class, {some(targets.classes[present])}")
         self._contests: list[tuple[int, int | None]] = [(code, None) for code in present]
-        if len(task.classes) == 2:
-            labels = task.classes.tolist()
+        if len(targets.classes) == 2:
+            labels = targets.classes.tolist()
             self.positive = None if area is roc_auc else positive_label(labels)
             self._contests = [(1 if area is roc_auc else labels.index(self.positive), None)]
         elif area is roc_auc and not scheme:
             raise ValueError(
-                f"there are {len(task.classes)} classes; use 'roc_auc_ovr', "
+                f"there are {len(targets.classes)} classes; use 'roc_auc_ovr', "
                 "or choose one with target="
             )
         elif scheme == "ovo":
@@ -65,17 +67,17 @@ class Ranking(SmoothMeasure):
                 raise Unsuited
             self._contests = list(permutations(present, 2))
 
-    def slopes(self, predictions: Predictions, rounds: Rounds) -> tuple[Floats, Floats]:
+    def slopes(self, predictions: Predictions, draws: Draws) -> tuple[Floats, Floats]:
         scores = predictions[self.methods[0]]
         if scores.ndim == 2:
             scores = np.stack([-scores, scores], axis=2)
-        codes = np.broadcast_to(rounds.at_rows(self._codes), scores.shape[:2])
-        weights = np.broadcast_to(self.weighted(np.ones(1), rounds), scores.shape[:2])
+        codes = np.broadcast_to(draws.at_rows(self._codes), scores.shape[:2])
+        weights = np.broadcast_to(self.weighted(np.ones(1), draws), scores.shape[:2])
         with np.errstate(invalid="ignore", divide="ignore"):  # a class may have no weight
-            areas, slopes = zip(*map(self._round, scores, codes, weights), strict=True)
+            areas, slopes = zip(*map(self._repeat, scores, codes, weights), strict=True)
         return np.array(areas), np.array(slopes)
 
-    def _round(self, scores: Array, codes: Array, weights: Floats) -> tuple[float, Floats]:
+    def _repeat(self, scores: Array, codes: Array, weights: Floats) -> tuple[float, Floats]:
         areas, shares, slopes, growth = [], [], np.zeros(len(codes)), np.zeros((2, len(codes)))
         for positive, rival in self._contests:
             hit = codes == positive

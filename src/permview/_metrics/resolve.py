@@ -1,4 +1,4 @@
-"""From the user's ``scoring`` to measures, each in the fastest form that gives the same score."""
+"""From the user's ``scoring`` to metrics, each in the fastest form that gives the same score."""
 
 import inspect
 import math
@@ -10,51 +10,56 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import get_scorer, get_scorer_names, make_scorer
 
-from permview._messages import nearest
-from permview._metrics import stock
-from permview._metrics.base import Measure, Unsuited
-from permview._metrics.baseline import Baseline
+from permview._base.errors import nearest
+from permview._metrics import recognise
+from permview._metrics.base import BoundMetric, Unsuited
 from permview._metrics.catalogue import VECTORISED, perfect_score, wants_labels
 from permview._metrics.custom import Metric
 from permview._metrics.default import default_scoring, missing_y, own_score
-from permview._metrics.output import Flips, Output
 from permview._metrics.outputs import ModelError
+from permview._metrics.outputs.responses import Outputs
+from permview._metrics.prediction import LabelChanges, Prediction
 from permview._metrics.scorers import Opaque, Replayed, Scorer
-
-Scored = tuple[Measure, float]
-"""A measure and its score on the untouched table."""
 
 
 class _ScorerTypeError(TypeError, ValueError):
     """scikit-learn lets a scorer's TypeError through, and our other refusals are ValueErrors."""
 
 
-def resolve(scoring: Any, baseline: Baseline) -> list[Scored]:
+def resolve(scoring: Any, outputs: Outputs) -> list[BoundMetric]:
     """Raise, naming the metric, if it cannot score this model on this data."""
-    scored = []
-    for name, wanted in _named(default_scoring(baseline) if scoring is None else scoring).items():
-        if not baseline.task.truth.known and _needs_y(wanted, baseline):
+    metrics = []
+    for name, wanted in _named(default_scoring(outputs) if scoring is None else scoring).items():
+        if not outputs.targets.truth.known and _needs_y(wanted, outputs):
             raise missing_y()
         try:
-            scored += _measures(name, wanted, baseline)
+            metrics += _metrics(name, wanted, outputs)
         except ModelError:
             raise
         except Exception as error:
-            baseline.try_model()
-            if not baseline.task.truth.known and stock.stock_name(wanted) != Output.scorer:
+            outputs.try_model()
+            if (
+                not outputs.targets.truth.known
+                and recognise.known_name(wanted) != Prediction.scorer
+            ):
                 raise missing_y() from error
             kind = _ScorerTypeError if isinstance(error, TypeError) else ValueError
             raise kind(f"scoring={name!r} cannot be used here: {error}") from error
-    for measure, score in scored:
-        if not math.isfinite(score):
-            raise ValueError(f"scoring={measure.name!r} is {score} on this data. Choose another.")
-    return scored
+    for metric in metrics:
+        if not math.isfinite(score := metric.baseline):
+            raise ValueError(f"scoring={metric.name!r} is {score} on this data. Choose another.")
+    return metrics
 
 
-def _needs_y(wanted: Any, baseline: Baseline) -> bool:
+def model_scorers(metrics: list[BoundMetric]) -> list[Opaque]:
+    """Those that need the real model and whole tables, so that the evaluator must call them."""
+    return [metric for metric in metrics if isinstance(metric, Opaque)]
+
+
+def _needs_y(wanted: Any, outputs: Outputs) -> bool:
     """Whether the scorer compares with y. Comparing with None would raise no error of its own."""
-    if name := stock.stock_name(wanted):
-        return name != Output.scorer
+    if name := recognise.known_name(wanted):
+        return name != Prediction.scorer
     compared = []
 
     class Absent:
@@ -65,8 +70,8 @@ def _needs_y(wanted: Any, baseline: Baseline) -> bool:
             return False
 
     with suppress(Exception):
-        table = baseline.table
-        wanted(baseline.model.estimator, table.take(np.arange(table.n_rows)), Absent())
+        table = outputs.table
+        wanted(outputs.model.estimator, table.take(np.arange(table.n_rows)), Absent())
     return bool(compared)
 
 
@@ -90,7 +95,7 @@ def _named(scoring: Any) -> dict[str, Any]:
 def _checked(wanted: Any) -> Any:
     """A scorer's name or a scorer."""
     if isinstance(wanted, str):
-        names = [*get_scorer_names(), Output.scorer]
+        names = [*get_scorer_names(), Prediction.scorer]
         if wanted not in names:
             hint = nearest(_SHORT_NAMES.get(wanted.lower(), wanted), names)
             raise ValueError(f"scoring: there is no scorer {wanted!r}. {hint}")
@@ -135,108 +140,118 @@ def _takes_three(function: Any) -> bool:
 def _name(wanted: Any) -> str:
     if wanted is own_score:
         return "score"
-    own = stock.function_name(wanted)
+    own = recognise.function_name(wanted)
     own = own if own.isidentifier() else "score"
-    return stock.stock_name(wanted) or "neg_" * stock.is_loss(wanted) + own
+    return recognise.known_name(wanted) or "neg_" * recognise.is_loss(wanted) + own
 
 
-def _measures(name: str, wanted: Any, baseline: Baseline) -> list[Scored]:
-    standard, task = stock.stock_name(wanted), baseline.task
-    if standard == Output.scorer:
-        has_numbers = {"predict_proba", "decision_function", "amount"} & set(task.offered)
+def _metrics(name: str, wanted: Any, outputs: Outputs) -> list[BoundMetric]:
+    standard, targets = recognise.known_name(wanted), outputs.targets
+    if standard == Prediction.scorer:
+        has_numbers = {"predict_proba", "decision_function", "amount"} & set(targets.offered)
         output = (
-            Output(task) if has_numbers else Flips(task, baseline.get(task.first_of("predict")))
+            Prediction(targets)
+            if has_numbers
+            else LabelChanges(targets, outputs.get(targets.first_of("predict")))
         )
-        return [_scored(output, name, baseline)]
+        return [_scored(output, name, outputs)]
     scorer = get_scorer(wanted)
-    if not stock.is_made(scorer):
-        return _callable(name, scorer, baseline)
-    measure, score = _made(name, standard, scorer, baseline)
-    measure.scorer, measure.sense = standard, "loss" if stock.is_loss(scorer) else "score"
-    return [(measure, score)]
+    if not recognise.is_made(scorer):
+        return _callable(name, scorer, outputs)
+    metric = _made(name, standard, scorer, outputs)
+    metric.scorer, metric.sense = standard, "loss" if recognise.is_loss(scorer) else "score"
+    return [metric]
 
 
-def _made(name: str, standard: str, scorer: Scorer, baseline: Baseline) -> Scored:
+def _made(name: str, standard: str, scorer: Scorer, outputs: Outputs) -> BoundMetric:
     """A scorer from ``make_scorer``, which needs nothing of the model but one response."""
-    task = baseline.task
-    replayed = Replayed(task, scorer, wants_labels(standard) or stock.reads_scores(scorer))
-    if standard in VECTORISED and (fast := _vectorised(name, standard, replayed, baseline)):
+    targets = outputs.targets
+    replayed = Replayed(targets, scorer, wants_labels(standard) or recognise.reads_scores(scorer))
+    if standard in VECTORISED and (fast := _vectorised(name, standard, replayed, outputs)):
         return fast
-    if task.classes is None and not task.multilabel and stock.reads_scores(scorer):
-        return _opaque(name, scorer, baseline)
+    if targets.classes is None and not targets.multilabel and recognise.reads_scores(scorer):
+        return _opaque(name, scorer, outputs)
     try:
-        score = replayed.rehearse(baseline.get)
+        score = replayed.try_out(outputs.get)
     except ValueError:  # a metric that refuses a function's scores may want its labels
-        if standard or "predict_label" not in task.offered:
+        if standard or "predict_label" not in targets.offered:
             raise
-        replayed = Replayed(task, scorer, labels=True)
-        score = replayed.rehearse(baseline.get)
-    replayed.name = name
-    replayed.try_subset(baseline.get)
-    replayed.has_views &= standard != "neg_max_error"  # the jackknife fails for an extreme
-    replayed.perfect = perfect_score(standard) if standard else 0 if stock.is_loss(scorer) else None
-    return replayed, score
+        replayed = Replayed(targets, scorer, labels=True)
+        score = replayed.try_out(outputs.get)
+    replayed.name, replayed.baseline = name, score
+    replayed.try_subset(outputs.get)
+    if standard == "neg_max_error":  # the jackknife fails for an extreme
+        replayed.splits = None
+    replayed.perfect = (
+        perfect_score(standard) if standard else 0 if recognise.is_loss(scorer) else None
+    )
+    return replayed
 
 
-def _vectorised(name: str, standard: str, replayed: Replayed, baseline: Baseline) -> Scored | None:
+def _vectorised(
+    name: str, standard: str, replayed: Replayed, outputs: Outputs
+) -> BoundMetric | None:
     """The vectorised form, unless scikit-learn's scorer says something else on this data."""
     try:
-        measure, score = _scored(VECTORISED[standard](baseline.task), name, baseline)
+        metric = _scored(VECTORISED[standard](outputs.targets), name, outputs)
     except Unsuited:
         return None
     try:
-        theirs = replayed.rehearse(baseline.get)
+        theirs = replayed.try_out(outputs.get)
     except ValueError:  # it gives up on text labels and absent classes, where ours is still right
-        return measure, score
-    same = math.isnan(theirs) or math.isclose(score, theirs, rel_tol=1e-5, abs_tol=1e-6)
-    return (measure, score) if same else None
+        return metric
+    same = math.isnan(theirs) or math.isclose(metric.baseline, theirs, rel_tol=1e-5, abs_tol=1e-6)
+    return metric if same else None
 
 
-def _callable(name: str, scorer: Scorer, baseline: Baseline) -> list[Scored]:
-    rows = np.arange(baseline.table.n_rows)
-    y, weights = baseline.task.truth.at(rows)
+def _callable(name: str, scorer: Scorer, outputs: Outputs) -> list[BoundMetric]:
+    rows = np.arange(outputs.table.n_rows)
+    y, weights = outputs.targets.truth.at(rows)
     real = None
-    if baseline.target is None:
-        real = scorer(baseline.model.estimator, baseline.table.take(rows), y, **weights)
+    if outputs.target is None:
+        real = scorer(outputs.model.estimator, outputs.table.take(rows), y, **weights)
     else:
         with suppress(Exception):  # the whole model would score every output, not the target
-            real = Replayed(baseline.task, scorer).answer(baseline.get, None)
+            real = Replayed(outputs.targets, scorer).answer(outputs.get, None)
     if isinstance(real, Mapping):
         parts = {str(key): partial(_one_of, scorer, key) for key in real}
-        return [each for key, part in parts.items() for each in _callable(key, part, baseline)]
+        return [each for key, part in parts.items() for each in _callable(key, part, outputs)]
     replayed = Replayed(
-        baseline.task, type(baseline.model.estimator).score if _is_own(scorer, baseline) else scorer
+        outputs.targets, type(outputs.model.estimator).score if _is_own(scorer, outputs) else scorer
     )
     replayed.name = name
     try:
-        score = replayed.rehearse(baseline.get)
+        score = replayed.try_out(outputs.get)
     except Exception:  # it looked at X, or at more of the model than its predictions
-        return [_opaque(name, scorer, baseline, real)]
+        return [_opaque(name, scorer, outputs, real)]
     if real is not None and not (replayed.methods and math.isclose(score, real, rel_tol=1e-12)):
-        return [_opaque(name, scorer, baseline, real)]
-    replayed.try_subset(baseline.get)
-    return [(replayed, score)]
+        return [_opaque(name, scorer, outputs, real)]
+    replayed.try_subset(outputs.get)
+    replayed.baseline = score
+    return [replayed]
 
 
-def _is_own(scorer: Scorer, baseline: Baseline) -> bool:
-    return scorer is own_score and hasattr(type(baseline.model.estimator), "score")
+def _is_own(scorer: Scorer, outputs: Outputs) -> bool:
+    return scorer is own_score and hasattr(type(outputs.model.estimator), "score")
 
 
 def _one_of(scorer: Scorer, key: Any, *arguments: Any, **weights: Any) -> Any:
     return scorer(*arguments, **weights)[key]
 
 
-def _opaque(name: str, scorer: Scorer, baseline: Baseline, score: Any = None) -> Scored:
-    if baseline.target is not None:
+def _opaque(name: str, scorer: Scorer, outputs: Outputs, score: Any = None) -> BoundMetric:
+    if outputs.target is not None:
         raise ValueError("it needs the whole model, so target= cannot apply; use a permview.Metric")
-    measure = Opaque(baseline.task, scorer)
-    measure.name = name
+    metric = Opaque(outputs.targets, scorer)
+    metric.name = name
     if score is None:
-        X = baseline.table.take(np.arange(baseline.table.n_rows))
-        score = measure.ask(baseline.model.estimator, X, None)
-    return measure, float(score)
+        X = outputs.table.take(np.arange(outputs.table.n_rows))
+        score = metric.ask(outputs.model.estimator, X, None)
+    metric.baseline = float(score)
+    return metric
 
 
-def _scored(measure: Measure, name: str, baseline: Baseline) -> Scored:
-    measure.name = name
-    return measure, measure.score({method: baseline.get(method) for method in measure.methods})
+def _scored(metric: BoundMetric, name: str, outputs: Outputs) -> BoundMetric:
+    metric.name = name
+    metric.baseline = metric.score({method: outputs.get(method) for method in metric.methods})
+    return metric

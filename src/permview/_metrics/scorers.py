@@ -1,41 +1,42 @@
 """Any other scorer: replayed on stored predictions if it allows, or else given whole tables."""
 
 from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
+from typing import Any, Literal
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from permview._checkpoint import checkpoint
-from permview._metrics.base import Measure, Task
-from permview._shuffles.rounds import KEEP, Rounds
-from permview._types import Array, Floats, Indices, Predictions
+from permview._base.cancel import checkpoint
+from permview._base.draws import Draws
+from permview._base.types import Array, Indices, Predictions
+from permview._metrics.base import BoundMetric, Losses, Subsets, Targets
 
 Scorer = Callable[..., Any]
 """``(model, X, y, sample_weight=...) -> score``."""
 
 
-class _Sealed:
+class _HiddenX:
     """Stands in for X. A scorer can hand it to the model, but any other use of it fails."""
 
 
 class _Replay(BaseEstimator):  # type: ignore[misc]
     """Stands in for the model, and answers with predictions that were made already."""
 
-    def __init__(self, task: Task, answer: Callable[[str], Array], labels: bool) -> None:
-        self.task, self.answer, self.labels = task, answer, labels
-        if task.multilabel:
-            self.classes_: Any = [np.arange(2)] * task.truth.y.shape[1]
-        elif task.classes is not None:
-            self.classes_ = task.classes
+    def __init__(self, targets: Targets, answer: Callable[[str], Array], labels: bool) -> None:
+        self.targets, self.answer, self.labels = targets, answer, labels
+        if targets.multilabel:
+            self.classes_: Any = [np.arange(2)] * targets.truth.y.shape[1]
+        elif targets.classes is not None:
+            self.classes_ = targets.classes
 
     def __getattr__(self, name: str) -> Any:
-        if name not in self.__dict__["task"].offered:
+        if name not in self.__dict__["targets"].offered:
             raise AttributeError(name)
-        thresholded = name == "predict" and self.labels and "predict_label" in self.task.offered
+        thresholded = name == "predict" and self.labels and "predict_label" in self.targets.offered
 
         def method(X: Any) -> Array:
-            if not isinstance(X, _Sealed):
+            if not isinstance(X, _HiddenX):
                 raise TypeError("the scorer makes its own tables")
             return self.answer("predict_label" if thresholded else name).copy()
 
@@ -48,15 +49,17 @@ class _Replay(BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-class Replayed(Measure):
-    """A scorer that only asks the model for predictions. It is called once for each view."""
+class Replayed(BoundMetric):
+    """A scorer that only asks the model for predictions. It is called again on each subset."""
 
-    def __init__(self, task: Task, scorer: Scorer, labels: bool = False) -> None:
+    splits: Literal["subsets"] | None = "subsets"
+
+    def __init__(self, targets: Targets, scorer: Scorer, labels: bool = False) -> None:
         """With `labels`, the scorer gets predicted labels for scores, and y's for one-hot rows."""
-        super().__init__(task)
+        super().__init__(targets)
         self._scorer, self._labels = scorer, labels
 
-    def rehearse(self, answer: Callable[[str], Array]) -> float:
+    def try_out(self, answer: Callable[[str], Array]) -> float:
         """Score the untouched table, and note which methods the scorer asks for."""
         asked: Predictions = {}
         score = self._call(lambda method: asked.setdefault(method, answer(method)), None)
@@ -69,42 +72,47 @@ class Replayed(Measure):
         try:
             self._call(lambda method: answer(method)[rows], rows)
         except Exception:
-            self.has_views = False
+            self.splits = None
 
     def score(self, predictions: Predictions) -> float:
         return self._call(predictions.__getitem__, None)
 
-    def losses(self, predictions: Predictions, rounds: Rounds) -> Floats:
-        rows = np.broadcast_to(rounds.at_rows(np.arange(len(self.y))), rounds.cells.shape)
-        scores = np.full((len(rows), len(KEEP) if self.has_views else 1), np.nan)
-        for number, view in np.ndindex(scores.shape):
+    def losses(
+        self, predictions: Predictions, draws: Draws, subsets: Subsets | None = None
+    ) -> Losses:
+        rows = np.broadcast_to(draws.at_rows(np.arange(len(self.y))), draws.donors.shape)
+
+        def score(repeat: int, kept: Array | slice) -> float:
             checkpoint()
-            kept = KEEP[view, rounds.cells[number]]
-            stored = {method: predictions[method][number][kept] for method in self.methods}
-            try:
-                scores[number, view] = self._call(stored.__getitem__, rows[number][kept])
-            except ValueError:
-                if view == 0:  # other views may lack a class; the jackknife does without them
-                    raise
-        return -scores
+            stored = {name: predictions[name] for name in self.methods}
+            own = {name: values[repeat % len(values)][kept] for name, values in stored.items()}
+            return self._call(own.__getitem__, rows[repeat][kept])
+
+        whole = np.array([score(repeat, slice(None)) for repeat in range(len(rows))])
+        if not (subsets and self.splits):
+            return Losses(-whole)
+        masks = subsets(draws)
+        by_subset = np.full(masks.shape[:2], np.nan)
+        for repeat, subset in np.ndindex(by_subset.shape):
+            with suppress(ValueError):  # a subset may lack a class; the jackknife does without it
+                by_subset[repeat, subset] = score(repeat, masks[repeat, subset])
+        return Losses(-whole, by_subset=-by_subset)
 
     def _call(self, answer: Callable[[str], Array], rows: Indices | None) -> float:
         return float(self.answer(answer, rows))
 
     def answer(self, answer: Callable[[str], Array], rows: Indices | None) -> Any:
         """Whatever the scorer returns for these predictions."""
-        y, weights = (self.task.labels if self._labels else self.task.truth).at(rows)
-        model = _Replay(self.task, answer, self._labels)
-        return self._scorer(model, _Sealed(), y, **weights)
+        y, weights = (self.targets.labels if self._labels else self.targets.truth).at(rows)
+        model = _Replay(self.targets, answer, self._labels)
+        return self._scorer(model, _HiddenX(), y, **weights)
 
 
-class Opaque(Measure):
+class Opaque(BoundMetric):
     """A scorer that needs the real model and table. The plain evaluator calls it."""
 
-    has_views = False
-
-    def __init__(self, task: Task, scorer: Scorer) -> None:
-        super().__init__(task)
+    def __init__(self, targets: Targets, scorer: Scorer) -> None:
+        super().__init__(targets)
         self._scorer = scorer
 
     @property
@@ -114,11 +122,13 @@ class Opaque(Measure):
 
     def ask(self, estimator: Any, X: Any, rows: Indices | None) -> float:
         checkpoint()
-        y, weights = self.task.truth.at(rows)
+        y, weights = self.targets.truth.at(rows)
         return float(self._scorer(estimator, X, y, **weights))
 
     def score(self, predictions: Predictions) -> float:
         return float(predictions[self.key])
 
-    def losses(self, predictions: Predictions, rounds: Rounds) -> Floats:
-        return np.asarray(-predictions[self.key][:, None])
+    def losses(
+        self, predictions: Predictions, draws: Draws, subsets: Subsets | None = None
+    ) -> Losses:
+        return Losses(-predictions.get(self.key, np.array([self.baseline])))

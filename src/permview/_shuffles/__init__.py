@@ -4,14 +4,23 @@ from typing import Any
 
 from permview._shuffles.base import Draw, Shuffle
 from permview._shuffles.conditional import Conditional
-from permview._shuffles.simple import Blocks, Custom, Eli5Order, Plain, Within
+from permview._shuffles.simple import Blocks, Custom, Eli5Order, SklearnOrder, Within
 
-__all__ = ["Blocks", "Conditional", "Custom", "Draw", "Eli5Order", "Plain", "Shuffle", "Within"]
+__all__ = [
+    "Blocks",
+    "Conditional",
+    "Custom",
+    "Draw",
+    "Eli5Order",
+    "Shuffle",
+    "SklearnOrder",
+    "Within",
+]
 
 
 def as_shuffle(shuffle: Any) -> Shuffle:
     if shuffle is None:
-        return Plain()
+        return SklearnOrder()
     if isinstance(shuffle, Shuffle):
         return shuffle
     if callable(shuffle) and not isinstance(shuffle, type):

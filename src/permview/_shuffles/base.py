@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from permview._data import Table
-from permview._types import Columns, Indices
+from permview._adapters.data import Table
+from permview._base.types import Columns, Indices
 
 
 class Draw(NamedTuple):
-    """One feature's shuffle in one round, for every row."""
+    """One feature's shuffle in one repeat, for every row."""
 
     donors: Indices
     """The row whose value each row gets."""
@@ -18,11 +18,11 @@ class Draw(NamedTuple):
     """The row whose randomness each row shares, which the interval needs. Usually the donor."""
 
 
-Round = Callable[[Columns], Draw]
+Repeat = Callable[[Columns], Draw]
 
 
 class Shuffle:
-    """A source of rounds. Its members are private because its subclasses are public."""
+    """A source of repeats. Its members are private because its subclasses are public."""
 
     _action = "when shuffled"
     _caveat = ""
@@ -30,6 +30,8 @@ class Shuffle:
     """Whether all features get the same donors."""
     _strata: Any = None
     """Its per-row argument, if that came with an index."""
+    _uniform = False
+    """Whether every row is as likely to donate to every other."""
     _ordered = False
     """Whether neighbouring rows depend on each other."""
 
@@ -37,15 +39,15 @@ class Shuffle:
         """Raise if this shuffle cannot be applied to `table`."""
 
     def _seed(self, rng: np.random.RandomState) -> np.random.RandomState:
-        """The generator to draw rounds from, given the user's. This is scikit-learn's way."""
+        """The generator to draw repeats from, given the user's. This is scikit-learn's way."""
         return np.random.RandomState(rng.randint(2**31))
 
-    def _rounds(self, table: Table, rng: np.random.RandomState) -> Iterator[Round]:
-        """Rounds without end, the same ones for the same `rng`."""
+    def _repeats(self, table: Table, rng: np.random.RandomState) -> Iterator[Repeat]:
+        """Repeats without end, the same ones for the same `rng`."""
         raise NotImplementedError
 
 
-def for_all(donors: Indices) -> Round:
-    """A round that gives every feature these donors."""
+def for_all(donors: Indices) -> Repeat:
+    """A repeat that gives every feature these donors."""
     draw = Draw(donors, donors)
     return lambda _: draw

@@ -6,9 +6,9 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 
-from permview._data import Table
-from permview._shuffles.base import Draw, Round, Shuffle
-from permview._types import Columns, Floats, Indices
+from permview._adapters.data import Table
+from permview._base.types import Columns, Floats, Indices
+from permview._shuffles.base import Draw, Repeat, Shuffle
 
 _MAX_COLUMNS = 500
 _MAX_LEVELS = 30
@@ -24,8 +24,18 @@ class Conditional(Shuffle):
     A number is regressed on the other columns and its residuals are shuffled; a category is drawn
     from a logistic model. Every value that the model sees occurs somewhere in the column. It is
     approximate: dependence that is purely an interaction of other columns is missed.
+
+    Examples
+    --------
+    >>> import permview
+    >>> X, y = permview.datasets.make_limbs()
+    >>> model = lambda X: 0.75 * (X.left_leg + X.right_leg) + 50
+    >>> result = permview.importance(model, X, y, shuffle=permview.Conditional())
+    >>> bool(result.importances_mean.max() < 0.05)  # each leg adds little to the other
+    True
     """
 
+    __module__ = "permview"  # pickles then name it by its public path
     _action = "when shuffled given the other columns"
     _caveat = "Approximate: dependence through interactions of other columns is not modelled."
     _shared = False
@@ -40,7 +50,7 @@ class Conditional(Shuffle):
                 f"{table.n_rows:,} x {table.width:,}. Use groups='correlated' instead."
             )
 
-    def _rounds(self, table: Table, rng: np.random.RandomState) -> Iterator[Round]:
+    def _repeats(self, table: Table, rng: np.random.RandomState) -> Iterator[Repeat]:
         terms = [_terms(table, position) for position in range(table.width)]
         sampler = cache(partial(_fit, table, terms))
 

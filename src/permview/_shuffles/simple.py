@@ -7,16 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from permview._data import Table, as_array
-from permview._data.features import Header
-from permview._shuffles.base import Draw, Round, Shuffle, for_all
-from permview._types import Columns, Indices
+from permview._adapters.data import Table, as_array
+from permview._adapters.data.features import Header
+from permview._base.types import Columns, Indices
+from permview._shuffles.base import Draw, Repeat, Shuffle, for_all
 
 
-class Plain(Shuffle):
-    """scikit-learn's shuffles: each round's order is applied on top of the last one's."""
+class SklearnOrder(Shuffle):
+    """scikit-learn's shuffles: each repeat's order is applied on top of the last one's."""
 
-    def _rounds(self, table: Table, rng: np.random.RandomState) -> Iterator[Round]:
+    _uniform = True
+
+    def _repeats(self, table: Table, rng: np.random.RandomState) -> Iterator[Repeat]:
         order = donors = np.arange(table.n_rows)
         order = order.copy()
         while True:
@@ -29,11 +31,12 @@ class Eli5Order(Shuffle):
     """eli5's shuffles: a fresh permutation for each repeat and column, from the user's seed."""
 
     _shared = False
+    _uniform = True
 
     def _seed(self, rng: np.random.RandomState) -> np.random.RandomState:
         return copy.deepcopy(rng)
 
-    def _rounds(self, table: Table, rng: np.random.RandomState) -> Iterator[Round]:
+    def _repeats(self, table: Table, rng: np.random.RandomState) -> Iterator[Repeat]:
         while True:
             orders = [rng.permutation(table.n_rows).astype(np.int32) for _ in range(table.width)]
 
@@ -49,14 +52,19 @@ class Within(Shuffle):
 
     Parameters
     ----------
-    strata : array of one label per row, or the name of a column of X
+    strata : array or str
+        One label for each row, or the name of a column of X.
 
     Examples
     --------
-    >>> Within(["north", "north", "south", "south"])
-    Within(<4 labels>)
+    >>> import permview
+    >>> X, y = permview.datasets.make_gate("and")
+    >>> result = permview.importance(lambda X: X.a & X.b, X, y, shuffle=permview.Within("a"))
+    >>> result.to_frame().verdict.tolist()  # "a" is the same within each stratum
+    ['helps', 'no effect']
     """
 
+    __module__ = "permview"  # pickles then name it by its public path
     _action = "when shuffled within strata"
 
     def __init__(self, strata: Any) -> None:
@@ -86,7 +94,7 @@ class Within(Shuffle):
                 "Bin the values first, for example with pandas.qcut."
             )
 
-    def _rounds(self, table: Table, rng: np.random.RandomState) -> Iterator[Round]:
+    def _repeats(self, table: Table, rng: np.random.RandomState) -> Iterator[Repeat]:
         codes = self._codes(table)
         in_order = np.argsort(codes, kind="stable")
         while True:
@@ -100,8 +108,22 @@ class Blocks(Shuffle):
 
     The interval leaves out long stretches of rows at a time, so it allows for neighbours that
     resemble each other.
+
+    Parameters
+    ----------
+    size : int
+        The rows in a run. Choose it longer than the time for which a feature stays alike.
+
+    Examples
+    --------
+    >>> import permview
+    >>> X, y = permview.datasets.make_gate("and")
+    >>> result = permview.importance(lambda X: X.a & X.b, X, y, shuffle=permview.Blocks(20))
+    >>> result.to_frame().verdict.tolist()
+    ['helps', 'helps']
     """
 
+    __module__ = "permview"  # pickles then name it by its public path
     _action = "when shuffled in blocks"
     _caveat = "The intervals run narrow on few rows, or if rows stay alike for long stretches."
     _ordered = True
@@ -121,7 +143,7 @@ class Blocks(Shuffle):
                 f"Use a size of at most {table.n_rows // 2:,}."
             )
 
-    def _rounds(self, table: Table, rng: np.random.RandomState) -> Iterator[Round]:
+    def _repeats(self, table: Table, rng: np.random.RandomState) -> Iterator[Repeat]:
         block = np.arange(table.n_rows) // self._size
         while True:
             yield for_all(np.argsort(rng.permutation(block[-1] + 1)[block], kind="stable"))
@@ -134,9 +156,9 @@ class Custom(Shuffle):
         self._donors = donors
 
     def _check(self, table: Table) -> None:
-        next(self._rounds(table, np.random.RandomState(0)))
+        next(self._repeats(table, np.random.RandomState(0)))
 
-    def _rounds(self, table: Table, rng: np.random.RandomState) -> Iterator[Round]:
+    def _repeats(self, table: Table, rng: np.random.RandomState) -> Iterator[Repeat]:
         n = table.n_rows
         while True:
             donors = np.asarray(self._donors(n, rng))

@@ -9,10 +9,10 @@ import pandas as pd
 from sklearn.base import is_regressor
 from sklearn.tree import BaseDecisionTree
 
-from permview._messages import nearest
-from permview._weights import weights
-from permview._weights.own import read
-from permview._weights.wrappers import unwrap
+from permview._adapters.weights import weights
+from permview._adapters.weights.own import read
+from permview._adapters.weights.wrappers import unwrap
+from permview._base.errors import nearest
 from permview.eli5._formats import (
     WEIGHTS,
     Block,

@@ -1,16 +1,15 @@
 """An explanation as a frame, a dict, text and HTML, laid out as eli5's are."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from html import escape
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from permview._display.tables import shade
-from permview.eli5.base import (
-    Explanation,  # older pickles look for it in this module
+from permview._ui.text.tables import shade
+from permview.eli5._parts import (
     FeatureImportances,
     FeatureWeight,
     FeatureWeights,
@@ -27,6 +26,50 @@ _MEANINGS = {
     "permutation": "A weight is the drop in score when a feature is shuffled.",
 }
 _LEGEND = "± is two standard deviations."
+
+
+@dataclass(eq=False, repr=False)
+class Explanation:
+    """What `explain_weights` returns. It displays itself; the ``format_as`` functions read it.
+
+    Attributes
+    ----------
+    estimator : str
+        The model's ``repr``.
+    method, description : str
+        The kind of weights, and how to read them.
+    is_regression : bool
+    targets : list of TargetExplanation
+        For a linear model. Otherwise None.
+    feature_importances : FeatureImportances
+        For any other model. Otherwise None.
+    """
+
+    __module__ = "permview.eli5.base"
+
+    estimator: str
+    description: str | None = None
+    error: None = None
+    method: str | None = None
+    is_regression: bool = False
+    targets: list[TargetExplanation] | None = None
+    feature_importances: FeatureImportances | None = None
+    # eli5 fills these for trees, text and images, which permview does not draw.
+    decision_tree: None = None
+    highlight_spaces: None = None
+    transition_features: None = None
+    image: None = None
+
+    def __repr__(self) -> str:
+        return format_as_text(self)
+
+    def _repr_html_(self) -> str:
+        return format_as_html(self, show=WEIGHTS)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_blocks" in state:  # an older pickle, which holds only the tables
+            state = vars(from_blocks(state["_label"], state["_blocks"]))
+        vars(self).update(state)
 
 
 class Block(NamedTuple):

@@ -6,7 +6,8 @@ import typing as _typing
 import numpy as _np
 from sklearn.utils import check_random_state as _check_random_state
 
-from permview import _data, _types
+from permview._adapters import data as _data
+from permview._base import types as _types
 
 __all__ = ["get_score_importances", "iter_shuffled"]
 

@@ -12,7 +12,8 @@ from sklearn import metrics as _metrics
 from sklearn import model_selection as _model_selection
 from sklearn.utils import validation as _validation
 
-from permview import _data, _estimator, _result, _shuffles
+from permview import _estimator, _shuffles
+from permview._ui import result as _result
 
 __all__ = ["PermutationImportance"]
 
@@ -20,10 +21,9 @@ __all__ = ["PermutationImportance"]
 class PermutationImportance(_estimator.PermutationImportance):
     """`permview.PermutationImportance` with eli5's shuffles, and so with eli5's numbers.
 
-    It takes the same parameters, and follows eli5 in three more ways:
+    It takes the same parameters, and follows eli5 in two more ways:
 
     - A `sample_weight` that weighs the training does not weigh the scores.
-    - `y` can be None, for a model or scorer that needs no labels.
     - With ``refit=False``, an `estimator` that is already fitted is the one that predicts, and
       the one that ``cv=None`` measures.
 
@@ -101,20 +101,6 @@ class PermutationImportance(_estimator.PermutationImportance):
         except ValueError as error:  # eli5 runs such a call
             _warnings.warn(f"An argument of fit is ignored: {error}", stacklevel=3)
 
-    def _measure(
-        self,
-        model: _typing.Any,
-        X: _typing.Any,
-        y: _typing.Any,
-        sample_weight: _typing.Any,
-        **options: _typing.Any,
-    ) -> _result.Result:
-        if y is None and self.scoring != "prediction":
-            # A run needs labels, so it gets row numbers, which the scorer never sees.
-            y = _np.arange(_data.as_table(X).n_rows, dtype=float)
-            options["scoring"] = _without_labels(_metrics.check_scoring(model, self.scoring))
-        return super()._measure(model, X, y, sample_weight, **options)
-
     def _measurer(self) -> _abc.Callable[..., _result.Result]:
         rng = self.rng_
 
@@ -127,13 +113,6 @@ class PermutationImportance(_estimator.PermutationImportance):
             return result
 
         return measure
-
-
-def _without_labels(scorer: _abc.Callable[..., float]) -> _abc.Callable[..., float]:
-    def score(model: _typing.Any, X: _typing.Any, y: _typing.Any, **weights: _typing.Any) -> float:
-        return scorer(model, X, None, **weights)
-
-    return score
 
 
 def _is_fitted(estimator: _typing.Any) -> bool:

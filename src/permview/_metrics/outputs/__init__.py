@@ -7,11 +7,11 @@ kept as a doubt, which the user sees as a finding.
 
 from typing import Any
 
-from permview._data.truth import Truth
+from permview._adapters.data.truth import Truth
+from permview._adapters.models import FunctionModel
 from permview._metrics.outputs.estimators import read_estimator
 from permview._metrics.outputs.functions import read_function
 from permview._metrics.outputs.reading import Calls, ModelError, Reading, Response, refuse_nan
-from permview._models import FunctionModel
 
 __all__ = ["Calls", "ModelError", "Reading", "Response", "read", "refuse_nan"]
 

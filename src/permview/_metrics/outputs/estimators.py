@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils import get_tags
 
-from permview._data.truth import Truth
+from permview._adapters.data.truth import Truth
+from permview._base.types import Array
 from permview._metrics.outputs.reading import (
     Calls,
     Reading,
@@ -14,7 +15,6 @@ from permview._metrics.outputs.reading import (
     pick_output,
     side_by_side,
 )
-from permview._types import Array
 
 _METHODS = ("predict", "predict_proba", "decision_function")
 _GIVE_LABELS = ("classifier", "clusterer", "density_estimator", "outlier_detector")

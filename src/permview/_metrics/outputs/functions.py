@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from permview._data.truth import Truth
-from permview._messages import some
+from permview._adapters.data.truth import Truth
+from permview._base.errors import some
+from permview._base.types import Array
 from permview._metrics.outputs.estimators import amount, is_whole, own_classes
 from permview._metrics.outputs.reading import (
     Calls,
@@ -18,7 +19,6 @@ from permview._metrics.outputs.reading import (
     refuse_nan,
     side_by_side,
 )
-from permview._types import Array
 
 _LOG_ODDS = (
     "The model's scores are not probabilities, so they were read as log-odds (logits). If they "

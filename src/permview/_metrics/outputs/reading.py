@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from permview._data import Table
-from permview._data.truth import Truth, head_names
-from permview._messages import nearest, some
-from permview._models import Model
-from permview._models.checks import explain_failure
-from permview._models.estimators import as_frame, head, tidy
-from permview._types import Array, Predictions
+from permview._adapters.data import Table
+from permview._adapters.data.truth import Truth, head_names
+from permview._adapters.models import Model
+from permview._adapters.models.checks import explain_failure
+from permview._adapters.models.estimators import as_frame, head, tidy
+from permview._base.errors import nearest, some
+from permview._base.types import Array, Predictions
 
 
 class ModelError(ValueError):
@@ -22,7 +22,7 @@ class ModelError(ValueError):
 
 
 class Response(NamedTuple):
-    """How to get one kind of prediction, shaped (rounds, rows, ...), from the model's arrays."""
+    """How to get one kind of prediction, shaped (repeats, rows, ...), from the model's arrays."""
 
     keys: tuple[str, ...]
     convert: Callable[..., Array] = np.asarray

@@ -1,0 +1,199 @@
+"""Columns that belong together: those that move together, and the dummies of one category."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from permview._adapters.data import Table, as_table
+from permview._base.types import Array, Columns, Floats
+
+STRONG = 0.8
+MAX_COLUMNS = 4_000
+_MAX_LEVELS = 30
+_MIN_COUNT = 5
+"""Fewer rows than this can agree by chance."""
+_ORDERED = {"floating", "integer", "mixed-integer-float", "boolean", "decimal"}
+
+
+def correlated_groups(table: Table, labels: Sequence[str]) -> dict[str, Columns]:
+    """The clusters of strongly associated columns, each named after its members."""
+    if table.width > MAX_COLUMNS:
+        raise ValueError(
+            f"groups='correlated' compares up to {MAX_COLUMNS:,} columns, and X has "
+            f"{table.width:,}. Spell out the groups instead."
+        )
+    groups: dict[str, Columns] = {}
+    for columns in clusters(association(table, range(table.width))):
+        rest = labels[columns[1]] if len(columns) == 2 else f"{len(columns) - 1} more"
+        groups[_unused(f"{labels[columns[0]]} + {rest}", labels, groups)] = columns
+    return groups
+
+
+def association(table: Table, columns: Sequence[int]) -> Floats:
+    """How well each pair of columns predict each other, from 0 to 1, on a sample of rows.
+
+    Each column becomes a few orthonormal vectors: its ranks, or contrasts between its levels.
+    Their overlap is then Spearman's correlation, the correlation ratio or Cramér's V, as the pair
+    calls for. What chance could explain is set to 0.
+    """
+    sample = _sample(table, np.clip(1_000_000 // len(columns), 300, 1_000))
+    n = sample.n_rows
+    levels = int(np.clip(2 * MAX_COLUMNS // len(columns), 2, _MAX_LEVELS))
+    bases = [_basis(sample.column(position), levels) for position in columns]
+    sizes = np.array([len(basis) for basis in bases])
+    strength = np.zeros((len(columns), len(columns)))
+    usable = np.flatnonzero(sizes)
+    if len(usable) < 2:
+        return strength
+    sizes, vectors = sizes[usable], np.concatenate(bases)
+    overlap = np.square(vectors @ vectors.T)
+    if sizes.max() > 1:
+        starts = np.cumsum(sizes) - sizes
+        overlap = np.add.reduceat(np.add.reduceat(overlap, starts), starts, axis=1)
+        chance = (np.outer(sizes, sizes) - 1) / (n - 1)
+        overlap = (overlap - chance) / (np.minimum.outer(sizes, sizes) - chance)
+    # Fisher's z that the luckiest of all pairs would reach, with a margin for ranks' long tails.
+    luck = np.tanh(np.sqrt(3 * np.log(100 * len(usable) ** 2) / (n - 3)))
+    left, right = np.nonzero(overlap > luck**2)
+    strength[usable[left], usable[right]] = np.sqrt(np.minimum(overlap[left, right], 1))
+    np.fill_diagonal(strength, 0)
+    return strength
+
+
+def clusters(strength: Floats) -> list[Columns]:
+    """Sets whose members are, on average, strongly associated with each other."""
+    linked = np.flatnonzero((strength >= STRONG).any(axis=1))
+    if not len(linked):
+        return []
+    from scipy.cluster.hierarchy import fcluster, linkage
+    from scipy.spatial.distance import squareform
+
+    distances = squareform(1 - strength[np.ix_(linked, linked)], checks=False)
+    ids = fcluster(linkage(distances, "average"), 1 - STRONG, "distance")
+    found = (tuple(linked[ids == each].tolist()) for each in np.unique(ids))
+    return sorted(members for members in found if len(members) > 1)
+
+
+def onehot_groups(table: Table, labels: Sequence[str]) -> dict[str, Columns]:
+    """Sets of 0/1 columns of which at most one is on in a row.
+
+    They share a prefix, as in ``city_Oslo`` and ``city_Rome``; or they are neighbours, and
+    exactly one is on.
+    """
+    sample = _sample(table, np.clip(20_000_000 // table.width, 200, 20_000))
+    flags = {at: on for at in range(table.width) if (on := _flag(sample.column(at))) is not None}
+    groups: dict[str, Columns] = {}
+    for prefix, columns in _by_prefix(list(flags), labels, flags, 0):
+        groups[_unused(prefix, labels, groups)] = columns
+    named = {column for columns in groups.values() for column in columns}
+    for columns in _complete_runs({at: on for at, on in flags.items() if at not in named}):
+        groups[_unused(f"{labels[columns[0]]} to {labels[columns[-1]]}", labels, groups)] = columns
+    return groups
+
+
+def _sample(table: Table, size: int) -> Table:
+    if table.n_rows <= size:
+        return table
+    rows = table.take(np.sort(np.random.default_rng(0).choice(table.n_rows, size, replace=False)))
+    sample = as_table(rows)
+    return sample if sample.width == table.width else as_table(rows, by_cell=True)
+
+
+def _unused(name: str, labels: Sequence[str], groups: dict[str, Columns]) -> str:
+    while name in groups or name in labels:
+        name += " (group)"
+    return name
+
+
+def _numbers(column: pd.Series) -> Floats | None:
+    """The column as floats with NaN for missing, or None if its values have no order."""
+    kind = column.dtype.kind
+    if kind in "mM":
+        return np.asarray(column.rank(), dtype=float)
+    if kind in "fiub" and isinstance(column.dtype, np.dtype):
+        return np.asarray(column.to_numpy(), dtype=float)
+    if kind in "fiub" or (column.dtype == object and pd.api.types.infer_dtype(column) in _ORDERED):
+        return np.asarray(column.to_numpy(dtype=float, na_value=np.nan))
+    return None
+
+
+def _basis(column: pd.Series, levels: int) -> Array:
+    """Centred orthonormal vectors x rows. There are none if the column hardly varies."""
+    numbers = _numbers(column)
+    vectors = _contrasts(column, levels) if numbers is None else _ranks(numbers)
+    return vectors.astype(np.float32)
+
+
+def _ranks(numbers: Floats) -> Floats:
+    known = ~np.isnan(numbers)
+    _, codes, counts = np.unique(numbers[known], return_inverse=True, return_counts=True)
+    if len(codes) - counts.max(initial=0) < _MIN_COUNT:
+        return np.empty((0, len(numbers)))
+    ranks = np.zeros((1, len(numbers)))  # a missing value sits in the middle
+    ranks[0, known] = (np.cumsum(counts) - (counts + len(codes)) / 2)[codes]
+    return np.asarray(ranks / np.linalg.norm(ranks))
+
+
+def _contrasts(column: pd.Series, levels: int) -> Floats:
+    try:
+        codes = pd.factorize(column, use_na_sentinel=False)[0]
+    except (TypeError, NotImplementedError):  # cells such as lists
+        return np.empty((0, len(column)))
+    counts = np.bincount(codes)
+    common = np.argsort(-counts, kind="stable")[:levels]
+    common = common[counts[common] >= _MIN_COUNT]
+    if len(codes) - counts[common].sum() < _MIN_COUNT:  # else the rest count as one more level
+        common = common[:-1]
+    on = (codes[:, None] == common).astype(float)
+    return np.asarray(np.linalg.qr(on - on.mean(axis=0))[0].T if len(common) else on.T)
+
+
+def _flag(column: pd.Series) -> Array | None:
+    numbers = _numbers(column)
+    if numbers is None or not ((numbers == 0) | (numbers == 1) | np.isnan(numbers)).all():
+        return None
+    return np.asarray(numbers == 1)
+
+
+def _by_prefix(
+    columns: list[int], labels: Sequence[str], flags: dict[int, Array], start: int
+) -> Iterator[tuple[str, Columns]]:
+    """Split by the next word of the label, until a set is exclusive and shares no further word."""
+    families = defaultdict(list)
+    for column in columns:
+        if word := re.compile(r".[^_=:.\[ ]*(?=[_=:.\[ ])").match(labels[column], start):
+            families[labels[column][: word.end()]].append(column)
+    for prefix, family in families.items():
+        if len(family) < 2:
+            continue
+        longer = list(_by_prefix(family, labels, flags, len(prefix)))
+        whole = len(longer) == 1 and len(longer[0][1]) == len(family)
+        if not whole and _exclusive(family, flags):
+            yield prefix, tuple(family)
+            continue
+        yield from longer
+        # As ``Heating_Gas`` and ``Heating_Wall`` are, beside ``Heating_QC_Good`` and its kin.
+        rest = sorted(set(family).difference(*(columns for _, columns in longer)))
+        if 1 < len(rest) < len(family) and _exclusive(rest, flags):
+            yield prefix, tuple(rest)
+
+
+def _exclusive(columns: list[int], flags: dict[int, Array]) -> bool:
+    return bool(np.sum([flags[column] for column in columns], axis=0).max() <= 1)
+
+
+def _complete_runs(flags: dict[int, Array]) -> Iterator[Columns]:
+    end = 0
+    for first, on in flags.items():
+        if first < end:
+            continue
+        covered, last = on, first
+        while last + 1 in flags and not covered.all() and not (covered & flags[last + 1]).any():
+            last += 1
+            covered = covered | flags[last]
+        if covered.all() and last > first:
+            end = last + 1
+            yield tuple(range(first, end))

@@ -1,0 +1,92 @@
+"""A model with scikit-learn's interface."""
+
+import copy
+import inspect
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
+
+import pandas as pd
+from sklearn.base import clone
+
+from permview._adapters.data import as_array
+from permview._base.cancel import checkpoint
+from permview._base.types import Array, Predictions
+
+
+class Model:
+    """Calls the user's `estimator` and hands back plain arrays."""
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+        self.is_copy = False
+
+    @property
+    def owner(self) -> Any:
+        """The estimator whose attributes, such as ``classes_``, describe the output."""
+        return self.estimator
+
+    def offers(self, method: str) -> bool:
+        return hasattr(self.estimator, method)
+
+    def first_of(self, methods: Sequence[str]) -> str | None:
+        return next((method for method in methods if self.offers(method)), None)
+
+    def call(self, method: str, X: Any) -> Any:
+        """Whatever the method returns."""
+        return getattr(self.estimator, method)(X)
+
+    def predict(self, X: Any, keys: Iterable[str]) -> Predictions:
+        """The arrays with these keys, from one call of each method. The model may overwrite X."""
+        parts = {key: key.partition("#") for key in keys}
+        methods = list(dict.fromkeys(method for method, _, _ in parts.values()))
+        returned = {}
+        for method in methods:
+            checkpoint()
+            returned[method] = self.call(method, X if method == methods[-1] else copy.deepcopy(X))
+        return {
+            key: tidy(head(returned[method], int(number)) if number else returned[method])
+            for key, (method, _, number) in parts.items()
+        }
+
+    def frozen(self) -> Self:
+        """A copy that refitting the original cannot touch; itself, if there can be none."""
+        if inspect.isfunction(self.estimator):
+            return self
+        try:
+            twin = copy.deepcopy(self)
+        except Exception:  # locks, sockets and device handles refuse in many ways
+            return self
+        if type(self.estimator).__module__ == "lightgbm.basic":  # its copies forget where to stop
+            twin.estimator.best_iteration = self.estimator.best_iteration
+        twin.is_copy = True
+        return twin
+
+
+def to_refit(estimator: Any) -> Any:
+    """A copy with the same parameters."""
+    try:
+        return clone(estimator)
+    except RuntimeError:  # CatBoost copies its `cat_features`, which `clone` takes for a fault
+        parts = (estimator, *estimator.get_params().values())
+        boosters = [part for part in parts if type(part).__module__.startswith("catboost")]
+        if not boosters:
+            raise
+        # A copy of a fitted one can crash or hang once it is refitted, so each is made anew.
+        return copy.deepcopy(estimator, {id(b): type(b)(**b.get_params()) for b in boosters})
+
+
+def head(output: Any, number: int) -> Any:
+    """One of the arrays of a model that returns a list, tuple or dict of them."""
+    return list(output.values())[number] if isinstance(output, Mapping) else output[number]
+
+
+def tidy(output: Any) -> Array:
+    """One entry per row on axis 0, without a trailing axis of one."""
+    array = as_array(as_frame(output))
+    return array[:, 0] if array.shape[1:] == (1,) else array
+
+
+def as_frame(output: Any) -> Any:
+    """ONNX classifiers give each row's probabilities as a dict by class."""
+    by_class = isinstance(output, list) and output and isinstance(output[0], Mapping)
+    return pd.DataFrame(output) if by_class else output

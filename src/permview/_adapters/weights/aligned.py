@@ -1,0 +1,80 @@
+"""The model's weights lined up with the features of a run."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from permview._adapters.data.features import Feature
+from permview._adapters.weights.origins import Origins, trace
+from permview._adapters.weights.own import Own, read
+from permview._adapters.weights.wrappers import is_a, unwrap
+from permview._base.types import Weights
+
+_UNMAPPED = (
+    "The model's own weights belong to derived columns that cannot be traced to single "
+    "features. permview.weights(model) lists them."
+)
+
+
+def aligned_weights(
+    estimator: Any, names: Sequence[Hashable] | None, width: int, features: Sequence[Feature]
+) -> Weights:
+    """One weight per feature, or a note saying why there is none. It never raises."""
+    try:
+        steps, final = unwrap(estimator)
+        own = read(final)
+    except Exception:  # the panel is an extra: no model's quirk may stop a run
+        return Weights(note="The model's own weights could not be read.")
+    if own is None or not np.isfinite(own.values).all():
+        return Weights(note="This model has no weights of its own.")
+    try:
+        origins = trace(steps, _inputs(estimator, names, width))
+    except Exception:
+        return Weights(note=_UNMAPPED)
+    owners = _owners(origins, features) if len(origins) == own.values.shape[1] else None
+    if owners is None:
+        return Weights(note=_UNMAPPED)
+    # Boosted trees each fit what the last left over, so their spread says nothing.
+    return _gathered(own, owners, with_spread=is_a(final, "BaseForest"))
+
+
+def _inputs(estimator: Any, names: Sequence[Hashable] | None, width: int) -> Origins:
+    """The columns of X in the order of the fit: a model that picks by name allows any."""
+    steps, final = unwrap(estimator)
+    fitted = list(getattr(estimator, "feature_names_in_", ()))
+    position = {str(name): at for at, name in enumerate(names or ())}
+    if not steps and is_a(final, "CatBoost") and position.keys() >= set(final.feature_names_):
+        return [frozenset([position[name]]) for name in final.feature_names_]
+    if any(is_a(step, "ColumnTransformer") for step in steps) and position and fitted:
+        return [frozenset([position[name]] if name in position else []) for name in fitted]
+    return [frozenset([column]) for column in range(width)]
+
+
+def _owners(origins: Origins, features: Sequence[Feature]) -> Any:
+    """A sparse features x outputs table of ones; None if an output straddles a feature's edge."""
+    touching = defaultdict(set)
+    for index, feature in enumerate(features):
+        for column in feature.columns:
+            touching[column].add(index)
+    rows, outputs = [], []
+    for output, origin in enumerate(origins):
+        for index in set().union(*(touching[column] for column in origin)):
+            if len(origin) > 1 and not origin.issubset(features[index].columns):
+                return None
+            rows.append(index)
+            outputs.append(output)
+    at = (np.array(rows, dtype=int), np.array(outputs, dtype=int))
+    return sparse.csr_array((np.ones(len(rows)), at), shape=(len(features), len(origins)))
+
+
+def _gathered(own: Own, owners: Any, *, with_spread: bool) -> Weights:
+    if own.targets and (len(own.targets) > 1 or owners.sum(axis=1).max() > 1):
+        # Signs of different classes or dummies would cancel, so add up sizes.
+        return Weights(owners @ np.abs(own.values).mean(axis=0), label="coefficient size")
+    spread = None
+    if with_spread and own.members is not None:
+        spread = (owners @ own.members.T).std(axis=1)
+    return Weights(owners @ own.values[0], spread, own.label)

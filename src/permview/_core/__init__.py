@@ -1,0 +1,1 @@
+"""Runs a measurement. It knows nothing of notebooks or charts. Start with `algorithm`."""

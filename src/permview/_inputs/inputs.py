@@ -1,0 +1,149 @@
+"""The model, data and metrics of a run, safe from later edits."""
+
+import copy
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, Self
+
+import pandas as pd
+import sklearn
+from joblib import effective_n_jobs
+from joblib.parallel import get_active_backend
+from sklearn.utils import check_random_state
+
+from permview._adapters.data import Table, as_table
+from permview._adapters.data.features import Header, is_mask, list_features
+from permview._adapters.data.truth import Truth, head_names, index_order, read_truth
+from permview._adapters.models import as_model
+from permview._adapters.models.checks import check_columns
+from permview._adapters.models.estimators import head, tidy
+from permview._base.errors import some
+from permview._base.types import Columns
+from permview._base.warnings import Caught, catching
+from permview._inputs.groups import read_groups
+from permview._inputs.guard import Guard
+from permview._inputs.limits import check_kind, check_per_row, check_size, classes_of_rows
+from permview._inputs.options import Options, is_whole
+from permview._metrics.outputs.responses import Outputs
+from permview._metrics.resolve import is_several, model_scorers, resolve
+from permview._shuffles import as_shuffle
+from permview._shuffles.shuffler import Shuffler
+
+
+class Inputs:
+    """Everything that a run starts from.
+
+    With `live`, other code may run between slices, so the model is copied as well as the data.
+    """
+
+    def __init__(self, model: Any, X: Any, y: Any, options: Options, live: bool) -> None:
+        self.live = live
+        # Both libraries keep their settings per thread.
+        self.config = sklearn.get_config()
+        self.backend = get_active_backend()[0]
+        self.n_jobs: int = effective_n_jobs(options.n_jobs)
+        self.model = as_model(model)
+        self.table = _read_table(X, options)
+        check_columns(model, self.table)
+        self.header = Header(self.table, options.feature_names)
+        y = _gather_heads(y, options.target, self.table.n_rows)
+        truth = read_truth(y, options.sample_weight, self.table.n_rows)
+        self.shuffle = as_shuffle(options.shuffle)
+        per_row = {"y": y, "sample_weight": options.sample_weight, "strata": self.shuffle._strata}
+        self.findings = [*index_order(X, per_row), *getattr(options.method, "_findings", ())]
+        self.shuffle._check(self.table)
+        self._rng = self.shuffle._seed(check_random_state(options.random_state))
+        if live or self.n_jobs > 1:
+            self.model = self.model.frozen()
+        self._score_baseline(truth, options)
+        self._choose_features(options)
+
+    def _score_baseline(self, truth: Truth, options: Options) -> None:
+        """Predict X as it is, and bind the metrics."""
+        self.warnings: Caught = {}
+        with catching(self.warnings):
+            self.outputs = outputs = Outputs(self.model, self.table, truth, options.target)
+            self.metrics = resolve(options.scoring, outputs)
+            exposed = self.live and not self.model.is_copy
+            self.guard = Guard(self.model, self.table, outputs.calls) if exposed else None
+        self.model_scorers = model_scorers(self.metrics)
+        self.by_metric = is_several(options.scoring) or len(self.metrics) > 1
+        responses = list(dict.fromkeys(name for each in self.metrics for name in each.methods))
+        self.predictions = {key: outputs.calls.arrays[key] for key in outputs.keys(responses)}
+        self.predict_seconds = outputs.calls.seconds
+        self.read = outputs.reader(responses)
+        self.findings += outputs.doubts(responses)
+
+    def _choose_features(self, options: Options) -> None:
+        """Apply the options that a widget's buttons can change."""
+        self.options, n_rows = options, self.table.n_rows
+        groups = read_groups(options.groups, self.table, self.header)
+        self.features = list_features(self.header, groups, options.features)
+        self.columns = [feature.columns for feature in self.features]
+        sample_size = _sample_size(options.max_samples, n_rows)
+        self.n_scored, self.sampled = sample_size or n_rows, sample_size is not None
+        repeats = options.n_repeats if isinstance(options.n_repeats, int) else 1
+        check_size(len(self.features), repeats, n_rows, len(self.metrics))
+        for metric in self.metrics:
+            check_kind(options.kind, metric)
+        if options.per_row:
+            check_per_row(self.metrics, self.sampled)
+        self.strata = classes_of_rows(self.outputs.targets, self.metrics, self.n_scored)
+        self.shuffler = Shuffler(self.shuffle, self.table, self._rng, sample_size, self.strata)
+
+    def with_options(self, **changes: Any) -> Self:
+        """The same copies of the model and data, with other features, groups or repeats."""
+        twin = copy.copy(self)
+        twin._choose_features(replace(self.options, **changes))
+        return twin
+
+    @property
+    def expected_repeats(self) -> int:
+        """For judging whether a shortcut pays."""
+        return self.options.n_repeats if isinstance(self.options.n_repeats, int) else 10
+
+    @property
+    def disjoint(self) -> bool:
+        """Whether no column is in two features."""
+        return sum(map(len, self.columns)) == len(set().union(*self.columns))
+
+    def union(self, features: Iterable[int]) -> Columns:
+        """The columns of these features."""
+        return tuple(sorted(column for feature in features for column in self.columns[feature]))
+
+    def check_model(self) -> None:
+        """Raise if a model that could not be copied has been refitted."""
+        if self.guard:
+            self.guard.check()
+
+
+def _read_table(X: Any, options: Options) -> Table:
+    table = as_table(X, by_cell=is_mask(options.groups))
+    if table.n_rows < 2 or not table.width:
+        raise ValueError(
+            f"X is {table.n_rows:,} x {table.width:,}, and a shuffle needs at least 2 rows "
+            "and 1 column."
+        )
+    return table
+
+
+def _gather_heads(y: Any, target: Any, n_rows: int) -> Any:
+    """A model with several heads may be given y as a list or dict, with an array for each."""
+    if not (names := head_names(y, n_rows)):
+        return y
+    parts = {name: tidy(head(y, at)) for at, name in enumerate(names)}
+    if all(part.shape == (n_rows,) for part in parts.values()):
+        return pd.DataFrame(parts)
+    wanted = target[0] if isinstance(target, tuple) else target
+    if wanted not in parts and wanted not in range(len(names)):
+        raise ValueError(f"y holds {len(names)} arrays. Choose one of {some(names)} with target=.")
+    return parts[wanted if wanted in parts else names[wanted]]
+
+
+def _sample_size(max_samples: float | None, n_rows: int) -> int | None:
+    if max_samples is None:
+        return None
+    size = int(max_samples if is_whole(max_samples) else max_samples * n_rows)
+    if size < 2:
+        raise ValueError(f"max_samples={max_samples} leaves {size} of {n_rows:,} rows. Raise it.")
+    return size if size < n_rows else None

@@ -1,0 +1,54 @@
+"""The model's output for the untouched table, as the metrics see it."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+from permview._adapters.data import Table
+from permview._adapters.data.truth import Truth
+from permview._adapters.models import Model
+from permview._base.finding import Finding
+from permview._base.types import Array, Predictions
+from permview._metrics.base import Targets
+from permview._metrics.outputs import Calls, Response, read
+
+
+class Outputs:
+    """Turns the arrays that the model returns into the responses that metrics ask for."""
+
+    def __init__(self, model: Model, table: Table, truth: Truth, target: Any) -> None:
+        self.model, self.table, self.target = model, table, target
+        self.calls = Calls(model, table)
+        reading = read(self.calls, truth, target)
+        self._responses = reading.responses
+        self.targets = Targets(
+            reading.truth,
+            reading.classes,
+            tuple(reading.responses),
+            reading.decoded,
+            reading.multilabel,
+        )
+
+    def get(self, response: str) -> Array:
+        return self.calls.values(self._responses[response])
+
+    def try_model(self) -> None:
+        """Raise the model's own fault, such as not being fitted, if it has one."""
+        for response in self.targets.offered[:1]:
+            self.get(response)
+
+    def keys(self, responses: Iterable[str]) -> list[str]:
+        """The model's arrays that these responses are read from."""
+        return list(dict.fromkeys(key for name in responses for key in self._responses[name].keys))
+
+    def reader(self, responses: Iterable[str]) -> Callable[[Predictions], Predictions]:
+        """A function that adds `responses` to an evaluator's predictions. Workers get a copy."""
+        return partial(_with_responses, {name: self._responses[name] for name in responses})
+
+    def doubts(self, responses: Iterable[str]) -> list[Finding]:
+        doubts = dict.fromkeys(self._responses[name].doubt for name in responses)
+        return [Finding("output_guessed", (), doubt) for doubt in doubts if doubt]
+
+
+def _with_responses(responses: dict[str, Response], predictions: Predictions) -> Predictions:
+    return predictions | {name: each.read(predictions) for name, each in responses.items()}

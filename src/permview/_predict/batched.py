@@ -1,0 +1,146 @@
+"""Any model: many shuffled copies in one call, and no row predicted twice with the same value."""
+
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from permview._adapters.data import Swap
+from permview._base.types import Array, Columns, Indices, Predictions
+from permview._predict.base import Baseline, Evaluator, Request
+
+BATCH_BYTES = 8 << 20
+BATCH_ROWS = 1 << 14
+"""Enough to hide the cost of a call. More would only swell the model's own arrays."""
+BATCH_SECONDS = 0.05
+"""Processor time for a batch's rows. A model's memory cannot be measured from outside, but it can
+fill only a few hundred MB in this time. A batch may always be as large as X."""
+
+
+class _Work(NamedTuple):
+    """The distinct new rows of one request, and where their predictions go."""
+
+    columns: Columns
+    rows: Indices
+    donors: Indices
+    own: Indices
+    """Repeats x rows: the recipients."""
+    moved: Array | None
+    """Which of `own` got another value. None if every one is predicted."""
+    copies: Indices | None
+    """For each moved one, its place in `rows`. None if they are all distinct."""
+
+
+class Batched(Evaluator):
+    name = "batched"
+
+    def __init__(
+        self, baseline: Baseline, noise: float | None = 0.0, call_seconds: float = 0
+    ) -> None:
+        """`noise` is how far rounding was seen to move a prediction with its place in the batch.
+
+        None says that it cannot, so that even a change in the last digit is real. `call_seconds`
+        is the processor time of a call with hardly any rows.
+        """
+        self.baseline, self._noise = baseline, noise
+        self._call_seconds = call_seconds
+        self._largest = max(1, min(BATCH_ROWS, BATCH_BYTES // max(baseline.table.row_bytes, 1)))
+        self._size = self._smallest = min(baseline.table.n_rows, self._largest)
+        self._codes: dict[Columns, Array | None] = {}
+
+    def predict(self, requests: Sequence[Request]) -> Iterator[Predictions]:
+        waiting: deque[tuple[_Work, list[Predictions]]] = deque()
+        batch: list[tuple[_Work, slice, list[Predictions]]] = []
+        room = self._size
+        for work in map(self._plan, requests):
+            parts: list[Predictions] = []
+            start = 0
+            while start < len(work.rows):
+                stop = min(start + room, len(work.rows))
+                batch.append((work, slice(start, stop), parts))
+                start, room = stop, room - (stop - start)
+                if not room:
+                    self._call(batch)
+                    batch, room = [], self._size
+                    while waiting:
+                        yield self._assemble(*waiting.popleft())
+            waiting.append((work, parts))
+        self._call(batch)
+        while waiting:
+            yield self._assemble(*waiting.popleft())
+
+    def _plan(self, request: Request) -> _Work:
+        rows = np.arange(self.baseline.table.n_rows) if request.rows is None else request.rows
+        own, donors = np.broadcast_to(rows, request.donors.shape), request.donors
+        is_few = donors.size < min(self.baseline.table.n_rows, 64)
+        codes = None if is_few else self._repeated_values(request.columns)
+        if codes is None:
+            return _Work(request.columns, own.ravel(), donors.ravel(), own, None, None)
+        given = codes[donors]
+        moved = given != codes[own]
+        rows, donors = own[moved], donors[moved]
+        copies, pairs = pd.factorize(rows * len(codes) + given[moved])
+        first = np.empty(len(pairs), dtype=np.intp)
+        first[copies] = np.arange(len(copies))
+        return _Work(request.columns, rows[first], donors[first], own, moved, copies)
+
+    def _repeated_values(self, columns: Columns) -> Array | None:
+        """A code for each row's value, where values repeat enough for that to save work."""
+        if not 0 < len(columns) <= 64:
+            return None
+        if columns not in self._codes:
+            codes = self.baseline.table.codes(columns)
+            chance = ((np.bincount(codes) / len(codes)) ** 2).sum()  # that two rows agree
+            small = codes.astype(np.min_scalar_type(codes.max()))
+            if len(self._codes) > self.baseline.table.width:  # methods ask for ever new sets
+                self._codes.clear()
+            self._codes[columns] = small if chance > 0.002 else None
+        return self._codes.get(columns)
+
+    def _call(self, batch: list[tuple[_Work, slice, list[Predictions]]]) -> None:
+        if not batch:
+            return
+        swaps, start = [], 0
+        for work, part, _ in batch:
+            stop = start + part.stop - part.start
+            swaps.append(Swap(slice(start, stop), work.columns, work.donors[part]))
+            start = stop
+        rows = np.concatenate([work.rows[part] for work, part, _ in batch])
+        model, table = self.baseline.model, self.baseline.table
+        X, started = table.take(rows, swaps), time.process_time()
+        predictions = model.predict(X, self.baseline.predictions)
+        if len(rows) >= self._size:
+            self._resize(len(rows), time.process_time() - started)
+        for swap, (_, _, parts) in zip(swaps, batch, strict=True):
+            parts.append({key: values[swap.where].copy() for key, values in predictions.items()})
+
+    def _resize(self, n_rows: int, seconds: float) -> None:
+        """Grow at most fourfold at a time, since memory may grow faster than the rows."""
+        allowed = max(BATCH_SECONDS, self._call_seconds)
+        growth = allowed / max(seconds - self._call_seconds, allowed / 4)
+        self._size = int(np.clip(n_rows * growth, self._smallest, self._largest))
+
+    def _assemble(self, work: _Work, parts: Iterable[Predictions]) -> Predictions:
+        assembled = {}
+        for method, baseline in self.baseline.predictions.items():
+            new = np.concatenate([baseline[:0], *(part[method] for part in parts)])
+            if work.moved is None or work.copies is None:
+                whole = new.reshape(work.own.shape + baseline.shape[1:])
+            else:
+                whole = baseline.take(work.own, axis=0).astype(new.dtype, copy=False)
+                whole[work.moved] = new.take(work.copies, axis=0)
+            assembled[method] = self._settle(whole, baseline, work.own)
+        return assembled
+
+    def _settle(self, new: Array, baseline: Array, rows: Indices) -> Array:
+        """Undo changes that are only rounding, or an unused feature would seem to matter."""
+        if self._noise is None or new.dtype.kind != "f":
+            return new
+        old = baseline.take(rows, axis=0)
+        close = np.abs(new - old) <= self._noise + 8 * np.finfo(float).eps * np.abs(old)
+        if not self._noise:  # beside real changes, a last digit may be real too, and break a tie
+            close = close.all(axis=tuple(range(1, close.ndim)), keepdims=True)
+        return np.where(close, old, new)

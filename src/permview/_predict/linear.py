@@ -1,0 +1,98 @@
+"""Linear models: a shuffle moves the margin by the donor's term less the row's own."""
+
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from permview._base.cancel import checkpoint
+from permview._base.types import Array, Columns, Floats
+from permview._predict.base import Baseline, Evaluator, Request, Unsupported, Workload
+from permview._predict.links import Link, logistic
+from permview._predict.margins import MarginEvaluator, Margins
+from permview._predict.recognise import check_columns, known_name, numbers, unwrap
+
+_PLAIN = """ARDRegression BayesianRidge ElasticNet ElasticNetCV HuberRegressor Lars LarsCV Lasso
+LassoCV LassoLars LassoLarsCV LassoLarsIC LinearRegression LinearSVR MultiTaskElasticNet
+MultiTaskElasticNetCV MultiTaskLasso MultiTaskLassoCV OrthogonalMatchingPursuit
+OrthogonalMatchingPursuitCV QuantileRegressor Ridge RidgeCV SGDRegressor TheilSenRegressor"""
+_EXPONENTIAL = "GammaRegressor PoissonRegressor"
+_LOGISTIC = "LinearDiscriminantAnalysis LogisticRegression LogisticRegressionCV"
+_DECIDING = "LinearSVC Perceptron RidgeClassifier RidgeClassifierCV SGDClassifier"
+_FAMILIES = {
+    f"sklearn.{name}": family
+    for family in (_PLAIN, _EXPONENTIAL, _LOGISTIC, _DECIDING)
+    for name in family.split()
+}
+
+
+def linear_path(baseline: Baseline, workload: Workload) -> Evaluator | None:
+    model = unwrap(baseline.model.estimator)
+    if (name := known_name(model, _FAMILIES)) is None:
+        return None
+    check_columns(model, baseline.table)
+    if not workload.disjoint:
+        raise Unsupported("with so many columns shuffled at once, the model is as fast")
+    return Linear(baseline, model, _link(model, _FAMILIES[name], baseline), workload.ranked)
+
+
+def _link(model: Any, family: str, baseline: Baseline) -> Link:
+    if family in (_PLAIN, _EXPONENTIAL):
+        return Link(np.exp if family == _EXPONENTIAL else None)
+    if family == _DECIDING and "predict_proba" in baseline.predictions:
+        raise Unsupported(f"{type(model).__name__} has its own way to probabilities")
+    if "predict" in baseline.predictions and baseline.predictions["predict"].ndim > 1:
+        raise Unsupported("the model predicts several labels for a row")
+    return Link(logistic, np.asarray(model.classes_))
+
+
+class Linear(MarginEvaluator):
+    name = "linear"
+
+    def __init__(self, baseline: Baseline, model: Any, link: Link, ranked: bool) -> None:
+        table, coefficients = baseline.table, model.coef_
+        coefficients = coefficients.toarray() if sparse.issparse(coefficients) else coefficients
+        self._coefficients = np.array(np.atleast_2d(coefficients).T, dtype=float)
+        if link.classes is None and link.inverse is None and "predict" in baseline.predictions:
+            own = baseline.predictions["predict"]
+        else:
+            X = table.take(np.arange(table.n_rows))
+            own = np.log(model.predict(X)) if link.classes is None else model.decision_function(X)
+        if not np.isfinite(own).all():
+            raise Unsupported("the model's margins are not all finite")
+        self._own = own.reshape(table.n_rows, -1).astype(float)
+        # Terms can be far larger than their sum, which the intercept then gives away.
+        size = np.abs(own).max() + np.abs(model.intercept_).max() + 1
+        super().__init__(baseline, link, float(64 * np.finfo(own.dtype).eps * size), ranked)
+
+    def margins(self, requests: Sequence[Request]) -> Iterator[Margins]:
+        for request in requests:
+            checkpoint()
+            yield self._margins(request)
+
+    def _margins(self, request: Request) -> Margins:
+        rows = slice(None) if request.rows is None else request.rows
+        terms = self._terms(request.columns)
+        change = terms.take(request.donors, axis=0)
+        change -= terms[rows]
+        if self.link.inverse is None:  # `_own` is the baseline itself, and adding 0 keeps it
+            return Margins(np.add(change, self._own[rows], out=change))
+        return Margins(change + self._own[rows], lambda: np.asarray(change.any(axis=2)))
+
+    def terms(self, columns: Columns) -> Floats | None:
+        is_sum = self.link.inverse is None and self._own.shape[1] == 1
+        return self._terms(columns)[:, 0] if is_sum else None
+
+    def _terms(self, columns: Columns) -> Floats:
+        """Rows x outputs: what `columns` add to the margins."""
+        used = [column for column in columns if self._coefficients[column].any()]
+        each = (self._numbers(column)[:, None] * self._coefficients[column] for column in used)
+        return reduce(np.add, each) if used else np.zeros(self._own.shape)
+
+    def _numbers(self, column: int) -> Array:
+        table = self.baseline.table
+        if table.values is not None and table.values.dtype.kind == "f":  # a Series is slow to make
+            return table.values[:, column]
+        return numbers(table.column(column))

@@ -1,0 +1,59 @@
+"""How a model's margins become what its methods return."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from permview._base.types import Array, Floats
+from permview._predict.base import Unsupported
+
+
+@dataclass(frozen=True)
+class Link:
+    """Margins have their outputs on the last axis. A binary classifier has one."""
+
+    inverse: Callable[[Floats], Floats] | None = None
+    """To a regressor's prediction or a classifier's probabilities. None leaves them as they are."""
+    classes: Array | None = None
+    boundary: float = 0.0
+    """A binary classifier predicts its second class above this margin."""
+    log_odds: bool = True
+    """Whether the margins are on that scale, where errors fade as probabilities near 0 or 1."""
+
+    def apply(self, method: str, margins: Floats) -> Array:
+        single = margins.shape[-1] == 1
+        if self.classes is not None and method == "predict":
+            won = margins[..., 0] > self.boundary if single else margins.argmax(axis=-1)
+            return self.classes.take(won)
+        if method not in ("predict", "predict_proba", "decision_function"):
+            raise Unsupported(f"no shortcut gives {method}")
+        if self.inverse and method != "decision_function":
+            margins = self.inverse(margins)
+        return margins[..., 0] if margins.shape[-1] == 1 else margins
+
+    def undecided(self, margins: Floats, slack: float) -> Array:
+        """Where an error of `slack` in the margins could change the label."""
+        if margins.shape[-1] == 1:
+            return np.asarray(np.abs(margins[..., 0] - self.boundary) <= slack)
+        close = margins >= margins.max(axis=-1, keepdims=True) - slack
+        return np.asarray(np.count_nonzero(close, axis=-1) > 1)
+
+
+def booster_link(model: Any, inverse: str) -> Link:
+    """From treelite's name for the inverse."""
+    if hasattr(model, "classes_") and inverse in ("sigmoid", "softmax"):
+        return Link(logistic, np.asarray(model.classes_))
+    if not hasattr(model, "classes_") and inverse in ("identity", "exponential"):
+        return Link(np.exp if inverse == "exponential" else None)
+    raise Unsupported(f"the booster's link ({inverse}) is not a usual one")
+
+
+def logistic(margins: Floats) -> Floats:
+    """Probabilities from one log-odds, or from a margin for each class."""
+    if margins.shape[-1] > 1:
+        return np.asarray(special.softmax(margins, axis=-1))
+    chance = special.expit(margins)
+    return np.concatenate([1 - chance, chance], axis=-1)

@@ -1,0 +1,38 @@
+"""One whole table for each feature and repeat, as scikit-learn does. The others must equal it."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from permview._adapters.data import Swap
+from permview._base.types import Indices, Predictions
+from permview._metrics.scorers import Opaque
+from permview._predict.base import Baseline, Evaluator, Request
+
+
+class Plain(Evaluator):
+    name = "plain"
+
+    def __init__(self, baseline: Baseline, scorers: Sequence[Opaque] = ()) -> None:
+        self.baseline, self._scorers = baseline, scorers
+
+    def needs_own_baseline(self, sampled: bool) -> bool:
+        return sampled  # a row's prediction may depend on which rows are with it
+
+    def predict(self, requests: Sequence[Request]) -> Iterator[Predictions]:
+        for request in requests:
+            repeats = [self._repeat(request, number) for number in range(len(request.donors))]
+            yield {key: np.stack([each[key] for each in repeats]) for key in repeats[0]}
+
+    def _repeat(self, request: Request, number: int) -> Predictions:
+        model, table, methods = self.baseline.model, self.baseline.table, self.baseline.predictions
+        rows: Indices = np.arange(table.n_rows) if request.rows is None else request.rows[number]
+        swaps = [Swap(slice(0, len(rows)), request.columns, request.donors[number])]
+        answers = model.predict(table.take(rows, swaps), methods) if methods else {}
+        for scorer in self._scorers:
+            answers[scorer.key] = np.array(
+                scorer.ask(model.estimator, table.take(rows, swaps), rows)
+            )
+        return {
+            key: values.copy() for key, values in answers.items()
+        }  # a model may reuse its buffer

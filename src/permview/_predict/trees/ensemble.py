@@ -1,0 +1,44 @@
+"""A tree model in one form, whichever library fitted it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from permview._base.types import Array, Floats, Indices
+from permview._predict.links import Link
+
+
+class Nodes(NamedTuple):
+    """The nodes of all trees, end to end. A value goes left if it is at most the threshold."""
+
+    sizes: Indices
+    """The number of nodes in each tree. Its root comes first."""
+    left: Array
+    """Counted from the tree's root; negative at a leaf."""
+    right: Array
+    column: Array
+    threshold: Floats
+    missing_left: Array
+    values: Floats
+    """Nodes x the outputs that one tree adds to."""
+    outputs: Indices
+    """The first output that each tree adds to."""
+    categories: dict[int, Array]
+    """For each node that splits by category, those that go left."""
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """The model's margins are the sum of a row's leaves, plus a constant."""
+
+    nodes: Nodes
+    link: Link
+    read: Callable[[int, pd.Series], Array]
+    """A column of X, with its position, as the numbers that the trees compare."""
+    margins: Callable[[Any], Array] | None = None
+    """The model's own margins for some rows, which give the constant. None if that is zero."""
+    precision: type[np.floating[Any]] = np.float64
+    """The type in which the model adds up its leaves."""

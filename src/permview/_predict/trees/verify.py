@@ -1,0 +1,87 @@
+"""Fits the sums of leaves to the model's own margins, and checks that they then agree."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from permview._adapters.data import Table
+from permview._base.types import Floats, Indices, Predictions
+from permview._predict.base import Request, Unsupported
+from permview._predict.batched import Batched
+from permview._predict.margins import MarginEvaluator, Margins
+from permview._predict.trees.ensemble import Ensemble
+from permview._predict.trees.layout import Layout
+
+N_ROWS = 128
+_DISAGREED = "the trees path disagreed with the model on sample rows"
+
+
+def sample(layout: Layout) -> Indices:
+    """Rows from all over the table, and one of each category."""
+    n = len(layout.codes)
+    channels = np.flatnonzero(layout.categorical)
+    firsts = [np.unique(layout.codes[:, channel], return_index=True)[1] for channel in channels]
+    return np.unique(np.concatenate([np.arange(0, n, -(-n // N_ROWS)), *firsts]))
+
+
+def calibrate(
+    ensemble: Ensemble, layout: Layout, table: Table, rows: Indices, sums: Floats
+) -> tuple[Floats, float]:
+    """The offset and the slack. Libraries keep the first in private, so the model is asked."""
+    gaps = np.zeros(sums.shape)
+    if ensemble.margins:
+        gaps = ensemble.margins(table.take(rows)).reshape(sums.shape) - sums
+    offset = np.median(gaps, axis=0)
+    slack = _slack(ensemble, layout, sums, offset)
+    if not (np.abs(gaps - offset) <= slack).all():
+        raise Unsupported(_DISAGREED)
+    return offset, slack
+
+
+def _slack(ensemble: Ensemble, layout: Layout, sums: Floats, offset: Floats) -> float:
+    """How far the model's rounding can take a margin from the exact one."""
+    trees, nodes = layout.trees, ensemble.nodes
+    if ensemble.margins is None and not (trees.leaves & 0xFFFFF).any():
+        # Such sums, as of a forest's whole votes, fit a float with no rounding.
+        exact = np.array_equal(trees.leaves * trees.unit, nodes.values[nodes.left < 0])
+        if exact:
+            return 0.0
+    # A probability is rounded however small its margin is.
+    base = np.abs(offset).max() + (ensemble.link.classes is not None)
+    n_terms = np.bincount(trees.outputs).max() + 1
+    # Seven standard deviations of so many roundings, were each sum as large as any seen.
+    drift = 2 * np.sqrt(n_terms) * np.finfo(ensemble.precision).eps * (np.abs(sums).max() + base)
+    return float(max(drift, 1e-13 * (layout.reach + base)))
+
+
+def check(evaluator: MarginEvaluator, layout: Layout, rows: Indices, margins: Floats) -> None:
+    """Compare the `margins` of `rows` with the baseline, and try the doubtful categories."""
+    baseline, some = evaluator.baseline, rows[None, :N_ROWS]
+    _compare(
+        evaluator, margins, {key: values[rows] for key, values in baseline.predictions.items()}
+    )
+    probes = [Request((at,), np.full_like(some, row), some) for at, row in _unnamed(layout)]
+    answers = Batched(baseline, noise=None).predict(probes)
+    for ours, theirs in zip(evaluator.margins(probes), answers, strict=True):
+        _compare(evaluator, ours.values, theirs)
+
+
+def _unnamed(layout: Layout) -> Iterator[tuple[int, int]]:
+    """A column and a row for categories that no split names. The model may not know them."""
+    trees = layout.trees
+    for channel in np.flatnonzero(layout.categorical):
+        levels, firsts = np.unique(layout.codes[:, channel], return_index=True)
+        cuts = trees.splits["cut"][trees.splits["channel"] == channel]
+        for row in firsts[trees.sides[~cuts[:, None] + levels].all(axis=0)][:64]:
+            yield int(layout.columns[channel]), row
+
+
+def _compare(evaluator: MarginEvaluator, margins: Floats, theirs: Predictions) -> None:
+    link, limit = evaluator.link, 4 * evaluator.slack
+    for method, ours in evaluator.answers(Margins(margins), slice(None)).items():
+        if link.classes is not None and method == "predict":
+            agree = (ours == theirs[method]) | link.undecided(margins, evaluator.slack)
+        else:
+            agree = np.isclose(ours, theirs[method], rtol=limit, atol=limit)
+        if not agree.all():
+            raise Unsupported(_DISAGREED)

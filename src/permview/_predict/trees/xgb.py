@@ -1,0 +1,111 @@
+"""Reads XGBoost from its saved model. treelite refuses those that were fitted on categories."""
+
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from permview._adapters.data import Table
+from permview._adapters.data.matrices import SparseTable
+from permview._base.types import Array
+from permview._predict.base import Unsupported
+from permview._predict.links import booster_link
+from permview._predict.recognise import numbers_or_codes
+from permview._predict.trees import ubjson
+from permview._predict.trees.ensemble import Ensemble, Nodes
+
+_INVERSES = {
+    "binary:logistic": "sigmoid",
+    "count:poisson": "exponential",
+    "multi:softmax": "softmax",
+    "multi:softprob": "softmax",
+    "reg:absoluteerror": "identity",
+    "reg:gamma": "exponential",
+    "reg:pseudohubererror": "identity",
+    "reg:quantileerror": "identity",
+    "reg:squarederror": "identity",
+    "reg:squaredlogerror": "identity",
+    "reg:tweedie": "exponential",
+}
+
+
+def _xgboost(model: Any, table: Table) -> Ensemble:
+    try:
+        learner = ubjson.parse(bytes(model.get_booster().save_raw("ubj")))["learner"]
+        if (kind := learner["gradient_booster"]["name"]) != "gbtree":
+            raise Unsupported(f"the booster is {kind}")
+        saved, objective = learner["gradient_booster"]["model"], learner["objective"]["name"]
+        if "weight_drop" in saved:  # newer versions call it gbtree
+            raise Unsupported("the booster is dart")
+        last = getattr(model, "best_iteration", None)
+        nodes = _nodes(saved, saved["iteration_indptr"][-1 if last is None else last + 1])
+        levels = [_levels(each) for each in saved.get("cats", {}).get("enc", ())]
+    except (LookupError, ValueError) as error:
+        raise Unsupported(f"XGBoost saved the model in an unknown form ({error!r})") from error
+    link = booster_link(model, _INVERSES.get(objective, objective))
+    if objective == "binary:logistic" and nodes.outputs.any():
+        raise Unsupported("the model predicts several labels for a row")
+    if objective == "reg:quantileerror" and nodes.outputs.any():
+        raise Unsupported("newer versions of XGBoost sort a row's quantiles")
+    absent = np.float32(np.nan if model.missing is None else model.missing)
+    is_sparse = isinstance(table, SparseTable)
+    if is_sparse and not table.take(np.arange(table.n_rows)).tocsr().data.astype("f4").all():
+        raise Unsupported("X stores zeros, which XGBoost tells from absent values")
+
+    def read(position: int, column: pd.Series) -> Array:
+        known = levels[position] if levels else None
+        values = numbers_or_codes(column, known).astype(np.float32)
+        if known and np.isnan(values).sum() > column.isna().sum():  # it cuts non-ASCII names short
+            raise Unsupported("the categories that XGBoost saved are not those of X")
+        return np.where((values == absent) | (is_sparse & (values == 0)), np.nan, values)
+
+    return Ensemble(nodes, link, read, partial(model.predict, output_margin=True), np.float32)
+
+
+def _nodes(saved: dict[str, Any], n_trees: int) -> Nodes:
+    trees = saved["trees"][:n_trees]
+    if int(trees[0]["tree_param"]["size_leaf_vector"]) > 1:
+        raise Unsupported("the booster has vectors for leaves")
+
+    def joined(field: str, kind: type) -> Array:
+        return np.concatenate([tree[field] for tree in trees]).astype(kind)
+
+    conditions = joined("split_conditions", float)  # at a leaf, its value
+    nodes = Nodes(
+        sizes=np.array([len(tree["left_children"]) for tree in trees]),
+        left=joined("left_children", int),
+        right=joined("right_children", int),
+        column=joined("split_indices", int),
+        threshold=np.nextafter(conditions, -np.inf),  # a value goes left if it is less
+        missing_left=joined("default_left", bool),
+        values=conditions[:, None],
+        outputs=np.array(saved["tree_info"][:n_trees], dtype=int),
+        categories={},
+    )
+    for tree, root in zip(trees, np.cumsum(nodes.sizes) - nodes.sizes, strict=True):
+        parts = (tree[f"categories_{part}"] for part in ("nodes", "segments", "sizes"))
+        for split, start, size in zip(*parts, strict=True):
+            node = int(root + split)
+            nodes.categories[node] = tree["categories"][start : start + size]
+            # These go right, so the split is turned repeat.
+            nodes.left[node], nodes.right[node] = nodes.right[node], nodes.left[node]
+            nodes.missing_left[node] ^= True
+    return nodes
+
+
+def _levels(encoded: dict[str, Any]) -> list[Any] | None:
+    """A column's categories at fit, to which XGBoost recodes a frame from version 3.1 on."""
+    values = np.asarray(encoded["values"])
+    if "offsets" not in encoded:
+        return list(values.tolist())
+    text = values.astype(np.uint8).tobytes()
+    return [text[a:b].decode(errors="replace") for a, b in pairwise(encoded["offsets"])] or None
+
+
+READERS = {
+    f"xgboost.{family}{targets}": _xgboost
+    for family in ("XGB", "XGBRF")
+    for targets in ("Classifier", "Regressor")
+}

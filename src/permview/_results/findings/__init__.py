@@ -1,0 +1,31 @@
+"""Plain-language diagnostics of a run that has ended. A new kind is a function in `_CHECKS`."""
+
+from permview._base.finding import Finding
+from permview._results.findings import effects, scores, twins
+from permview._results.findings.evidence import Evidence, Facts
+from permview._results.record import Record
+
+__all__ = ["Evidence", "diagnose"]
+
+_CHECKS = (
+    scores.positive_class,
+    scores.imbalanced,
+    scores.all_zero,
+    scores.no_skill,
+    scores.leak,
+    effects.harms,
+    twins.twins,
+    scores.perfect_baseline,
+    effects.unused_weight,
+    scores.rare_class,
+    effects.few_rows,
+    effects.unsettled,
+)
+
+
+def diagnose(record: Record, evidence: Evidence) -> tuple[Finding, ...]:
+    """What a reader of this result should know, most pressing first."""
+    facts = Facts(record, evidence)
+    if not facts.measured.any():
+        return ()
+    return tuple(finding for check in _CHECKS for finding in check(facts))

@@ -1,0 +1,110 @@
+"""Findings about single features."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from permview._base.finding import Finding
+from permview._results.findings.evidence import Facts, it, listed
+
+_NOTABLE = 0.25
+"""The share of the largest effect from which a feature is worth a remark."""
+
+
+def harms(facts: Facts) -> Iterator[Finding]:
+    # A harm a hundred times smaller than the best feature's help is not worth a refit.
+    if names := facts.names((facts.verdicts == "harms") & (facts.effects < -facts.largest / 100)):
+        if facts.lacks_skill:
+            step = (
+                "Where a model scores below a constant guess, even its best features can look "
+                f"like that. Check with another metric, and for drift, before dropping {it(names)}."
+            )
+        else:
+            step = (
+                "What it learned does not hold on these rows. Compare the training and test data "
+                f"for drift, or refit without {it(names)}."
+            )
+        yield Finding(
+            "harms",
+            names,
+            f"The model scores better without the real values of {listed(names)}, by more than "
+            f"chance. {step}",
+        )
+
+
+def unused_weight(facts: Facts) -> Iterator[Finding]:
+    own = facts.record.weights
+    if own.values is None or facts.refits or facts.record.order or "helps" not in facts.verdicts:
+        return
+    sizes = np.abs(own.values)
+    heavy = (sizes > 0.1 * sizes.sum()) & (sizes > sizes.max() / 3)
+    # The whole interval must lie far below what the weight promises.
+    promised = facts.largest * sizes / (sizes.max() or 1)
+    slight = (facts.verdicts == "unclear") & (
+        facts.estimates.high - facts.record.neutral < promised / 3
+    )
+    if names := facts.names(heavy & (slight | (facts.verdicts == "no effect"))):
+        if own.label.startswith("coefficient"):
+            reason = (
+                "A coefficient also reflects its column's unit, and the dummies of a category add "
+                "up. Rank the features by importance instead."
+            )
+        else:
+            reason = (
+                "Training also gives weight to noise, above all in columns with many distinct "
+                f"values. Refit without {it(names)} and compare the scores."
+            )
+        yield Finding(
+            "unused_weight",
+            names,
+            f"The model's own weights rate {listed(names)} highly, but shuffling {it(names)} "
+            f"costs little or nothing. {reason}",
+        )
+
+
+def few_rows(facts: Facts) -> Iterator[Finding]:
+    if not facts.estimates.row_wise or not _has_signal(facts):
+        return
+    # Where nothing is clear, most small effects are a row or two that flipped.
+    floor = facts.largest * (_NOTABLE if "helps" in facts.verdicts else 1)
+    if names := facts.names((facts.estimates.df < 5) & (facts.effects >= floor)):
+        yield Finding(
+            "few_rows",
+            names,
+            f"A few rows drive the importance of {listed(names)}, so the true value may lie "
+            "outside the interval. Check them for outliers: per_row=True finds them, with a "
+            "metric that is a mean over rows.",
+        )
+
+
+def unsettled(facts: Facts) -> Iterator[Finding]:
+    """Whether more shuffles or more rows would decide a sizeable effect that is still unclear."""
+    if not _has_signal(facts):
+        return
+    unclear = (facts.verdicts == "unclear") & (facts.effects >= _NOTABLE * facts.largest)
+    noisy = np.zeros_like(unclear)
+    if facts.record.method.has_repeats and not facts.record.folds:
+        noise = facts.estimates.std / np.sqrt(np.maximum(facts.estimates.repeats - 1, 1))
+        noisy = (facts.estimates.repeats < 3) | (noise > facts.estimates.se / 2)
+    if names := facts.names(unclear & noisy):
+        yield Finding(
+            "more_shuffles",
+            names,
+            f"There were too few shuffles to judge {listed(names)}. Raise n_repeats, or press "
+            "More in the widget.",
+        )
+    if names := facts.names(unclear & ~noisy):
+        squares = facts.estimates.scorer == "r2" or "squared_error" in facts.estimates.scorer
+        steadier = "neg_mean_absolute_error" if squares else facts.finer
+        other = f", or try scoring={steadier!r}" if steadier else ""
+        yield Finding(
+            "more_rows",
+            names,
+            f"{listed(names)} may matter, but {facts.record.n_rows:,} rows are too few to tell, "
+            f"and more repeats would not change that. Test on more rows{other}.",
+        )
+
+
+def _has_signal(facts: Facts) -> bool:
+    """In a model without skill, the largest effect is itself noise."""
+    return facts.labelled and facts.largest > 0 and not facts.lacks_skill

@@ -1,0 +1,148 @@
+"""The plain data behind a `Result`. It holds neither the model nor rows of X."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from permview._base.finding import Finding
+from permview._base.types import Array, Description, Floats, Interval, Kind, Sense, Status, Weights
+from permview._stats.intervals import verdicts
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """One metric's numbers. Arrays run over the features, and hold NaN for "not yet"."""
+
+    metric: str
+    """The label, which the user may have chosen. Nothing is concluded from it."""
+    scorer: str
+    """scikit-learn's name for the metric, if it is one of that library's."""
+    sense: Sense
+    baseline: float
+    """In the scorer's own sign."""
+    interval: Interval
+    importances: Floats
+    """Features x repeats, padded with NaN."""
+    low: Floats
+    high: Floats
+    se: Floats
+    df: Floats
+    p_value: Floats
+    """Not adjusted for the number of features."""
+    changed: Array
+    """Whether a shuffle ever changed a row's loss."""
+    row_wise: bool = False
+    """Whether `df` counts the rows that carry the effect, rather than blocks or repeats."""
+    per_row: Floats | None = None
+    """Features x rows."""
+    findings: tuple[Finding, ...] = ()
+    """About these numbers, most pressing first."""
+
+    @property
+    def mean(self) -> Floats:
+        return _mean(self.importances)
+
+    @property
+    def std(self) -> Floats:
+        return np.sqrt(_mean((self.importances - self.mean[:, None]) ** 2))
+
+    @property
+    def repeats(self) -> Array:
+        return np.asarray(np.count_nonzero(~np.isnan(self.importances), axis=1))
+
+
+@dataclass(frozen=True)
+class Record:
+    """Everything that a run has found so far."""
+
+    names: tuple[str, ...]
+    """One unique label per feature."""
+    members: tuple[tuple[str, ...], ...]
+    """The labels of each feature's columns."""
+    estimates: tuple[Estimates, ...]
+    status: Status
+    engine: str
+    n_rows: int
+    kind: Kind = "difference"
+    confidence: float = 0.95
+    method: Description = field(default_factory=Description)
+    order: tuple[int, ...] = ()
+    """The features in the order a stepwise method took them."""
+    weights: Weights = field(default_factory=Weights)
+    findings: tuple[Finding, ...] = ()
+    """About the run, whatever the metric."""
+    folds: tuple["Record", ...] = ()
+    by_metric: bool = False
+    """Whether ``scoring`` named several metrics, so that they are the result's keys."""
+    index: pd.Index | None = None
+    """X's row labels, kept only beside per-row values."""
+
+    @property
+    def first(self) -> Estimates:
+        """Those of the first metric, which is the one on view."""
+        return self.estimates[0]
+
+    @property
+    def metrics(self) -> list[str]:
+        return [each.metric for each in self.estimates]
+
+    @property
+    def neutral(self) -> float:
+        """The importance of a feature that makes no difference."""
+        return float(self.kind == "ratio")
+
+    @property
+    def groups(self) -> dict[str, list[str]]:
+        pairs = zip(self.names, self.members, strict=True)
+        return {name: list(members) for name, members in pairs if members != (name,)}
+
+    @property
+    def all_findings(self) -> list[Finding]:
+        """About the run and the first metric, most pressing first."""
+        found = (*self.findings, *self.first.findings)
+        return sorted(found, key=lambda finding: finding.kind == "warning")
+
+    def only(self, metric: str) -> "Record":
+        """The record of one metric."""
+        estimates = (self.estimates[self.metrics.index(metric)],)
+        folds = tuple(fold.only(metric) for fold in self.folds)
+        return replace(self, estimates=estimates, folds=folds, by_metric=False)
+
+    def verdicts(self, estimates: Estimates) -> Array:
+        effects = estimates.mean - self.neutral
+        if self.status in ("running", "paused"):  # looking after each repeat triples false alarms
+            effects = np.full_like(effects, np.nan)
+        return verdicts(effects, estimates.p_value, estimates.changed, self.confidence)
+
+    def frame(self) -> pd.DataFrame:
+        """A row per feature and metric, best first."""
+        frames = [self._frame(estimates) for estimates in self.estimates]
+        return frames[0] if len(frames) == 1 else pd.concat(frames, ignore_index=True)
+
+    def _frame(self, estimates: Estimates) -> pd.DataFrame:
+        mean, weights, n = estimates.mean, self.weights.values, len(self.names)
+        columns = {
+            "feature": np.array(self.names, dtype=object),
+            "metric": np.full(n, estimates.metric, dtype=object),
+            "importance": mean,
+            "low": estimates.low,
+            "high": estimates.high,
+            "interval": np.full(n, estimates.interval, dtype=object),
+            "std": estimates.std,
+            "repeats": estimates.repeats,
+            "p_value": estimates.p_value,
+            "verdict": self.verdicts(estimates),
+            "rank": np.empty(n, dtype=int),
+            "weight": np.full(n, np.nan) if weights is None else weights,
+        }
+        taken, rest = list(self.order), np.argsort(-mean, kind="stable")
+        left = rest[~np.isin(rest, taken)].tolist()
+        order = left + taken[::-1] if self.method.worst_first else taken + left
+        columns["rank"][order] = np.arange(1, n + 1)
+        return pd.DataFrame({name: values[order] for name, values in columns.items()})
+
+
+def _mean(values: Floats) -> Floats:
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.nansum(values, axis=1) / np.count_nonzero(~np.isnan(values), axis=1))

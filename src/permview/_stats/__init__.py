@@ -1,0 +1,1 @@
+"""From rises in loss to importances, intervals and verdicts."""

@@ -1,0 +1,40 @@
+"""From an estimate and its standard error to an interval, a p-value and a verdict."""
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from permview._base.types import Array, Floats
+
+
+def t_interval(
+    estimate: Floats, se: Floats, df: Floats | float, confidence: float, skew: Floats | float = 0.0
+) -> tuple[Floats, Floats, Floats]:
+    """Low, high and p-value against zero, from a t interval widened on its skewed side."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        quantile = stdtrit(df, (1 + confidence) / 2)
+        stretch = quantile**2 + 0.5
+        low = estimate - se * (quantile + np.maximum(-skew, 0) * stretch)
+        high = estimate + se * (quantile + np.maximum(skew, 0) * stretch)
+        # The quantile at which that interval would just touch zero.
+        lean = np.maximum(-skew * np.sign(estimate), 0)
+        z = np.clip(np.abs(estimate) / se - lean / 2, 0, 1e100)
+        p_value = 2 * stdtr(df, -2 * z / (1 + np.sqrt(1 + 4 * lean * z)))
+    return low, high, p_value
+
+
+def holm(p_values: Floats) -> Floats:
+    """P-values adjusted for how many there are. NaN is neither counted nor changed."""
+    order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
+    adjusted = np.full(len(p_values), np.nan)
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return adjusted.clip(max=1)
+
+
+def verdicts(effects: Floats, p_values: Floats, changed: Array, confidence: float) -> Array:
+    """One verdict per feature of a run that has ended. An effect of NaN was never measured."""
+    clear = holm(p_values) < 1 - confidence
+    return np.select(
+        [np.isnan(effects), ~changed, clear & (effects > 0), clear & (effects < 0)],
+        ["pending", "no effect", "helps", "harms"],
+        "unclear",
+    )

@@ -1,0 +1,1 @@
+"""What the user sees: a `Result`, its tables and charts, and the widgets."""

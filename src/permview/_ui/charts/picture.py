@@ -1,0 +1,143 @@
+"""Turns one or more Results into the data that the chart draws. Sizes are in `specs`."""
+
+import math
+from collections.abc import Collection, Iterable, Mapping
+from itertools import cycle
+from textwrap import wrap
+
+from permview._results.record import Record
+from permview._ui.charts.data import Params, Picture, Row
+from permview._ui.charts.entries import Entry
+from permview._ui.charts.series import POSITIVE, Series
+from permview._ui.charts.view import View, choose
+from permview._ui.text import words
+from permview._ui.text.numbers import number
+
+_PALETTE = (POSITIVE, "#e0a100", "#12a182", "#c671a8", "#7d7d8c", "#6cc1ea")
+
+
+def picture(
+    results: Mapping[str, Record],
+    view: View,
+    pinned: Collection[str] = (),
+    apart: Mapping[str, float] | None = None,
+) -> Picture:
+    """A row per feature, and in it a bar per result. A single result has the label ``""``.
+
+    `pinned` features are drawn even if they are not among the top ones. `apart` has the sum of
+    each group's single importances.
+    """
+    apart = apart or {}
+    series = [Series(label, result) for label, result in results.items()]
+    names, left_out = choose(series, view, {*pinned, *apart})
+    if len(series) == 1:
+        rows = [_row(slot, name, series[0], apart.get(name)) for slot, name in enumerate(names)]
+    else:
+        rows = [_compared_row(slot, name, series) for slot, name in enumerate(names)]
+    drawn = [each.entries[name] for each in series for name in names if name in each.entries]
+    title, summary = series[0].record.method.title, "; ".join(map(_summary, series))
+    domain = _domain(series[0].neutral, drawn, apart.values())
+    notes = _notes(series, rows)
+    captions = [*notes, f"Not drawn: {left_out}."] if left_out else notes
+    return {
+        "title": title,
+        "summary": summary,
+        "rows": rows,
+        "params": _params(series, rows, domain, f"{title}: {summary}"),
+        "rest": left_out,
+        "notes": notes,
+        "captions": wrap(" ".join(captions), 130),
+    }
+
+
+def _row(slot: int, name: str, series: Series, apart: float | None) -> Row:
+    entry = series.entries[name]
+    tip = {"title": name, **series.tip(entry)}
+    if apart is not None:
+        tip["Sum of the singles"] = number(apart)
+    return {
+        "name": name,
+        "label": entry.label,
+        "slot": slot,
+        "bars": [series.bar(entry, lane=0, color=None)],
+        "weight": series.weight(entry),
+        "apart": apart,
+        "tip": tip,
+    }
+
+
+def _compared_row(slot: int, name: str, series: list[Series]) -> Row:
+    return {
+        "name": name,
+        "label": name,
+        "slot": slot,
+        "bars": [
+            each.bar(each.entries[name], lane, color)
+            for lane, (each, color) in enumerate(zip(series, cycle(_PALETTE)))
+            if name in each.entries
+        ],
+        "weight": None,
+        "apart": None,
+        # The colon keeps a label from being one of the tooltip's own keys, such as "image".
+        "tip": {"title": name, **{f"{each.label}:": each.brief_tip(name) for each in series}},
+    }
+
+
+def _domain(neutral: float, drawn: list[Entry], sums: Iterable[float]) -> list[float]:
+    """The axis limits. Intervals driven by a few rows extend each end by at most half the range."""
+    firm, loose = [neutral, *sums, *(entry.importance for entry in drawn)], list[float]()
+    for entry in drawn:
+        (loose if entry.few_rows else firm).extend([entry.low, entry.high])
+    firm, loose = ([float(x) for x in values if math.isfinite(x)] for values in (firm, loose))
+    reach = (max(firm) - min(firm)) / 2
+    low = max(min(firm + loose), min(firm) - reach)
+    high = min(max(firm + loose), max(firm) + reach)
+    if low == high:
+        return [neutral - 0.02, neutral + 0.1]
+    margin = (high - low) / 40
+    return [low - margin, high + margin]
+
+
+def _params(series: list[Series], rows: list[Row], domain: list[float], heading: str) -> Params:
+    bars = [bar for row in rows for bar in row["bars"]]
+    cells = [row["weight"] for row in rows if row["weight"]]
+    titles = {words.axis_title(each.record) for each in series}
+    label = series[0].record.weights.label
+    return {
+        "domain": domain,
+        "neutral": series[0].neutral,
+        "rowCount": max(len(rows), 1),
+        "laneCount": len(series),
+        "valueChars": _longest(bar["text"] for bar in bars),
+        "noteChars": _longest(each.label for each in series),
+        "weightChars": _longest(cell["text"] for cell in cells),
+        "spreadChars": _longest(cell["spread"] for cell in cells),
+        "axisTitle": titles.pop() if len(titles) == 1 else "Importance",
+        "weightTitle": f"Model's own weights{f' ({label})' if label else ''}" if cells else "",
+        "heading": wrap(heading, 90),
+    }
+
+
+def _longest(texts: Iterable[str]) -> int:
+    return max(map(len, texts), default=0)
+
+
+def _summary(series: Series) -> str:
+    return f"{series.label and f'{series.label}: '}{words.summary(series.record)}"
+
+
+def _notes(series: list[Series], rows: list[Row]) -> list[str]:
+    weights = series[0].record.weights
+    lacking = "The model has no weights of its own." if weights.values is None else ""
+    unclear = any(e.verdict == "unclear" for each in series for e in each.entries.values())
+    shifted = any(row["weight"] and row["weight"]["shift"] for row in rows)
+    summed = any(row["apart"] is not None for row in rows)
+    notes = {
+        **{f"Lines: {words.interval_meaning(each.record)}.": True for each in series},
+        "Faint bars could be noise.": unclear,
+        weights.note or lacking: len(series) == 1,
+        "▲▼ The rank by weight, where it is far from the rank by importance.": shifted,
+        "◇ The sum of a group's single importances.": summed,
+        **{note: True for each in series for note in words.method_notes(each.record)},
+    }
+    return [note for note, applies in notes.items() if note and applies]

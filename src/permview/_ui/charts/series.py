@@ -1,0 +1,102 @@
+"""One Result's part in a picture: its bars, its weights and its tooltips."""
+
+import math
+
+from permview._results.record import Record
+from permview._ui.charts.data import Bar, WeightCell, finite
+from permview._ui.charts.entries import Entry, entries
+from permview._ui.text.numbers import column_format, number
+from permview._ui.text.tables import shade
+
+# Blue and vermilion stay apart under the common colour blindnesses, on white and on black.
+POSITIVE, NEGATIVE = "#3585d0", "#dd6118"
+_OPACITY = {"helps": 1.0, "harms": 1.0, "pending": 0.75}
+_PALE = 0.4
+
+
+class Series:
+    def __init__(self, label: str, result: Record) -> None:
+        self.label, self.record = label, result
+        self.neutral = self.record.neutral
+        self.entries = entries(result)
+        weights = [abs(each.weight) for each in self.entries.values() if math.isfinite(each.weight)]
+        self._largest_weight = max(weights, default=0.0) or 1.0
+        self._weight_text = column_format(weights)
+        self._text = column_format((each.importance for each in self.entries.values()), decimals=3)
+
+    def bar(self, entry: Entry, lane: int, color: str | None) -> Bar:
+        """If `color` is None, the sign of the importance decides the colour."""
+        negative, verdict = entry.importance < self.neutral, entry.verdict
+        note = {"pending": "", "unclear": "within noise" if negative else "unclear"}
+        return {
+            "lane": lane,
+            "value": finite(entry.importance),
+            "low": finite(entry.low),
+            "high": finite(entry.high),
+            "negative": negative,
+            "color": color or (NEGATIVE if negative else POSITIVE),
+            "opacity": _PALE if negative and verdict != "harms" else _OPACITY.get(verdict, _PALE),
+            "text": self._text(entry.importance).replace("-", "−"),
+            "note": self.label or note.get(verdict, verdict),
+        }
+
+    def weight(self, entry: Entry) -> WeightCell | None:
+        if not math.isfinite(entry.weight):
+            return None
+        share, spread = entry.weight / self._largest_weight, self._weight_text(entry.spread)
+        arrow = "▲" if entry.weight_rank < entry.rank else "▼"
+        return {
+            "share": share,
+            "shade": shade(share),
+            "text": self._weight_text(entry.weight).replace("-", "−"),
+            "spread": spread and f"± {spread}",
+            "shift": f"{arrow} #{entry.weight_rank}" if self._disagrees(entry) else "",
+        }
+
+    def tip(self, entry: Entry) -> dict[str, str]:
+        if not entry.repeats:
+            return {"Importance": "not measured yet"}
+        weight = f"{number(entry.weight)}, rank {entry.weight_rank}"
+        tip = {
+            "Columns": _listed(entry.members),
+            "Importance": f"{number(entry.importance)}, rank {entry.rank}",
+            f"{self.record.confidence * 100:g}% interval": _interval(entry),
+            "Verdict": self._verdict(entry),
+            "Repeats": "" if self.record.method.exact else f"{entry.repeats:,}",
+            "Own weight": weight if math.isfinite(entry.weight) else "",
+        }
+        return {key: text for key, text in tip.items() if text}
+
+    def brief_tip(self, name: str) -> str:
+        if (entry := self.entries.get(name)) is None:
+            return "not in this result"
+        return " · ".join(filter(None, [number(entry.importance), _interval(entry), entry.verdict]))
+
+    def _disagrees(self, entry: Entry) -> bool:
+        """Whether one ranking has the feature near the top, and the other far from there."""
+        best = min(entry.rank, entry.weight_rank)
+        comparable = entry.verdict != "pending" and not self.record.order
+        return comparable and best <= 5 and entry.gap >= max(3, 2 * best)
+
+    def _verdict(self, entry: Entry) -> str:
+        if entry.verdict == "pending":
+            return "pending until the run ends"
+        if entry.verdict == "unclear" and (entry.low > self.neutral or entry.high < self.neutral):
+            return (
+                f"unclear: the interval clears {self.neutral:g}, but among {len(self.entries):,} "
+                "features that can happen by chance"
+            )
+        return entry.verdict
+
+
+def _interval(entry: Entry) -> str:
+    if math.isnan(entry.low):
+        return ""
+    warning = ", driven by a few rows" if entry.few_rows else ""
+    return f"{number(entry.low)} to {number(entry.high)}{warning}"
+
+
+def _listed(members: tuple[str, ...]) -> str:
+    if len(members) == 1:
+        return ""
+    return ", ".join(members[:6]) + (f" and {len(members) - 6:,} more" if len(members) > 6 else "")

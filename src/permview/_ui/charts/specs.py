@@ -1,0 +1,326 @@
+"""The Altair charts and their layout. All that depends on a result is data or a parameter.
+
+So ``make bundle`` can write the charts to JSON, and the widget draws without importing Altair.
+"""
+
+import json
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import altair as alt
+
+from permview._ui.charts.data import Params, Picture
+from permview._ui.charts.series import NEGATIVE, POSITIVE
+
+_INK, _FONT = alt.expr("ink"), alt.expr("font")
+_ROWS, _LANES = alt.param(name="rowCount"), alt.param(name="laneCount")
+
+# The layout, as Vega expressions in pixels. From left to right: names, bars (`width` wide),
+# values, notes and the weights' table. A live chart sets `totalWidth` and `longestLabel`, and
+# takes its size from `plotWidth` and `margins`. Elsewhere `totalWidth` is 0.
+_LAYOUT = {
+    "narrow": "totalWidth > 0 && totalWidth < 700",
+    "barHeight": "laneCount > 1 ? 12 : 16",
+    "labelShare": "totalWidth < 360 ? 0.26 : 0.3",
+    "labelWidth": "totalWidth ? min(longestLabel + 2, labelShare * totalWidth) : 260",
+    "labelGap": "8",
+    "charWidth": "7",
+    "cellPadding": "8",
+    # The minimum lengths keep the columns from moving when a minus sign or a verdict appears.
+    "valueWidth": "max(valueChars, 6) * charWidth + cellPadding",
+    # A narrow chart keeps its notes only in a comparison, where they name each bar's result.
+    "noteLimit": "!narrow ? 140 : laneCount > 1 ? 48 : 0",
+    "noteWidth": "min(max(noteChars, 10) * charWidth + cellPadding, noteLimit)",
+    "weightWidth": "weightChars ? weightChars * charWidth + cellPadding : 0",
+    "spreadWidth": "spreadChars && !narrow ? spreadChars * charWidth + cellPadding : 0",
+    "tableGap": "narrow ? 8 : 20",
+    "tableWidth": "weightWidth + spreadWidth + 4",
+    "shiftGap": "narrow ? 2 : 70",
+    "panelWidth": "narrow ? tableWidth + shiftGap + 12 : max(tableWidth + shiftGap + 42, 220)",
+    "margins": "{top: 42, bottom: 2, left: labelWidth + 2 * labelGap, "
+    "right: valueWidth + noteWidth + (weightWidth ? tableGap + panelWidth : 12)}",
+}
+_REPEATS_LAYOUT = {"margins": "{top: 8, bottom: 36, left: 52, right: 12}"}
+_LANE_HEIGHT, _ROW_PADDING = 14, 5
+_PLOT_WIDTH = "max(totalWidth - margins.left - margins.right, 40)"
+_VALUES_END = "width + valueWidth"
+_WEIGHTS = f"{_VALUES_END} + noteWidth + tableGap"
+_WEIGHTS_END = f"{_WEIGHTS} + tableWidth"
+
+_TICK_LABEL = (
+    "format(datum.value, "
+    "datum.value && (abs(datum.value) < 1e-4 || abs(datum.value) >= 1e6) ? '~e' : ',~r')"
+)
+
+
+def _height(rows: Any, lanes: Any) -> Any:
+    """The height of `rows` rows: a number for numbers, or a Vega expression for parameters."""
+    return rows * (lanes * _LANE_HEIGHT + 2 * _ROW_PADDING)
+
+
+def standalone(picture: Picture) -> alt.LayerChart:
+    """`picture` as a chart with its data inline."""
+    data: dict[str, Any] = {"values": picture["rows"]}
+    if "<" in (text := json.dumps(picture["rows"])):
+        # Altair writes data into a page as it is, where "</script>" in a name would end the script.
+        data = {"values": text.replace("<", "\\u003c"), "format": {"type": "json"}}
+    params = picture["params"]
+    chart = importances(data, params)
+    # A number, not an expression, so that `.properties(height=...)` can replace it.
+    chart.height = _height(params["rowCount"], params["laneCount"])
+    chart.title.subtitle = picture["captions"]  # Vega-Lite allows no parameter here
+    return chart
+
+
+def importances(data: dict[str, Any], params: Mapping[str, Any]) -> alt.LayerChart:
+    rows = alt.Chart().transform_calculate(y="datum.slot + 0.5").encode(y=_y("y"))
+    layers = [*_bars(), *_names_and_sums(rows), *_weights(rows), *_guides(), _tooltips()]
+    chart = alt.layer(*layers, data=data, title=_title())
+    chart = chart.properties(width=380, background="white", padding=12)
+    layout = _LAYOUT | {"rowHeight": _height(1, _LANES).to_dict()["expr"]}
+    return _finished(chart, {"longestLabel": 0, **params}, layout)
+
+
+def repeats(data: dict[str, Any]) -> alt.LayerChart:
+    """One feature's repeats as dots, and their running mean as a line."""
+    x = alt.X("repeat:Q").scale(nice=False, zero=False, padding=8)
+    base = alt.Chart().encode(x=x.axis(title="Repeat", tickMinStep=1, format=",d", grid=False))
+    axis = alt.Axis(title=None, tickCount=4, grid=True, labelExpr=_TICK_LABEL)
+    y = alt.Y("value:Q", axis=axis).scale(zero=False, padding=6)
+    layers = [
+        _once()
+        .mark_rule(color=_INK, opacity=0.6, clip=True)
+        .encode(y=alt.YDatum(alt.expr("neutral"), type="quantitative")),
+        base.mark_circle(color=POSITIVE, opacity=0.8, size=36).encode(y=y),
+        base.mark_line(color=_INK, strokeWidth=1.5).encode(y="mean:Q"),
+    ]
+    return _finished(alt.layer(*layers, data=data, height=106), {"neutral": 0}, _REPEATS_LAYOUT)
+
+
+def _finished(chart: Any, params: Mapping[str, Any], layout: dict[str, str]) -> alt.LayerChart:
+    """`chart` with its parameters, its layout and the style that both charts share."""
+    axis = alt.AxisConfig(
+        domain=False,
+        ticks=False,
+        gridColor=_INK,
+        gridOpacity=0.1,
+        labelColor=_INK,
+        labelFont=_FONT,
+        titleFont=_FONT,
+        labelOpacity=0.75,
+        labelFontSize=11,
+        labelPadding=5,
+        titleColor=_INK,
+        titleFontWeight="normal",
+    )
+    size = alt.expr("fontSize")
+    text = alt.MarkConfig(color=_INK, font=_FONT, fontSize=size, baseline="middle", align="left")
+    point = alt.MarkConfig(filled=False)  # some themes fill points, which hides the interval caps
+    values = {"ink": "#222222", "font": "sans-serif", "fontSize": 12, "totalWidth": 0, **params}
+    variables = [alt.param(name=name, value=value) for name, value in values.items()]
+    rules = layout | {"plotWidth": _PLOT_WIDTH}
+    variables += [alt.param(name=name, expr=rule) for name, rule in rules.items()]
+    finished: alt.LayerChart = chart.add_params(*variables).configure(
+        axis=axis, text=text, point=point, view={"stroke": None}, aria=False
+    )
+    return finished
+
+
+def _title() -> alt.Title:
+    return alt.Title(
+        alt.expr("heading"),  # VegaFusion cannot read a title that is a list of lines
+        anchor="start",
+        color="#000",  # a dark Altair theme would make it white, on our white background
+        fontSize=14,
+        subtitleFontSize=11,
+        subtitleColor="#555555",
+        subtitlePadding=6,
+        offset=14,
+    )
+
+
+def _bars() -> list[Any]:
+    y = f"datum.slot + ({_ROW_PADDING} + {_LANE_HEIGHT} * (datum.bar.lane + 0.5)) / rowHeight"
+    bars = (
+        alt.Chart()
+        .transform_flatten(["bars"], as_=["bar"])
+        .transform_filter("isValid(datum.bar.value)")
+        .transform_calculate(y=y, value="datum.bar.value")
+        .encode(y=_y("y"))
+    )
+    height, color = alt.expr("barHeight"), alt.expr("datum.bar.color")
+    highlight = bars.transform_filter("datum.bar.negative").mark_rect(
+        x=0, x2=alt.expr(f"{_VALUES_END} + 4"), height=height, color=NEGATIVE, opacity=0.12
+    )
+    bar = bars.mark_rect(
+        height=height,
+        fill=color,
+        fillOpacity=alt.expr("datum.bar.opacity"),
+        cornerRadius=2,
+    ).encode(x=_x("value"), x2=alt.X2Datum(alt.expr("neutral")))
+    value = bars.mark_text(
+        x=alt.expr(_VALUES_END),
+        align="right",
+        text=alt.expr("datum.bar.text"),
+        color=alt.expr(f"datum.bar.negative ? '{NEGATIVE}' : ink"),
+        fontWeight=alt.expr("datum.bar.note == 'harms' ? 600 : 400"),
+    )
+    note = bars.transform_filter("noteWidth").mark_text(
+        x=alt.expr(f"{_VALUES_END} + 10"),
+        text=alt.expr("datum.bar.note"),
+        limit=alt.expr("noteWidth"),
+        fontSize=11,
+        fontWeight=alt.expr("datum.bar.note == 'harms' ? 700 : 400"),
+        opacity=0.7,
+    )
+    named = {"negatives": highlight, "bars": bar, "values": value, "notes": note}
+    return [*(layer.properties(name=name) for name, layer in named.items()), *_intervals(bars)]
+
+
+def _intervals(bars: Any) -> list[Any]:
+    """A line with a cap at each end, or an arrow where it runs off the axis."""
+    lines = bars.transform_filter(
+        "isValid(datum.bar.low) && isValid(datum.bar.high)"
+    ).transform_calculate(
+        low="max(datum.bar.low, domain[0])", high="min(datum.bar.high, domain[1])"
+    )
+    line = lines.mark_rule(color=_INK, opacity=0.8, strokeWidth=1.25)
+    ends = [
+        lines.mark_point(
+            shape=alt.expr(f"datum.{end} == datum.bar.{end} ? 'M0,-1V1' : '{arrow}'"),
+            size=36,
+            color=_INK,
+            opacity=0.8,
+            strokeWidth=1.25,
+        ).encode(x=_x(end))
+        for end, arrow in (("low", "M1.4,-1L0,0L1.4,1"), ("high", "M-1.4,-1L0,0L-1.4,1"))
+    ]
+    return [line.encode(x=_x("low"), x2="high:Q").properties(name="intervals"), *ends]
+
+
+def _names_and_sums(rows: Any) -> list[Any]:
+    names = rows.mark_text(
+        x=alt.expr("-labelGap"),
+        align="right",
+        text=alt.expr("datum.label"),
+        limit=alt.expr("labelWidth"),
+    )
+    sums = rows.transform_filter("isValid(datum.apart)").mark_point(
+        shape="diamond", size=110, color=_INK, opacity=1, strokeWidth=1.5
+    )
+    return [names.properties(name="names"), sums.encode(x=_x("apart")).properties(name="sums")]
+
+
+def _weights(rows: Any) -> list[Any]:
+    """eli5's table: each weight on green or red, deeper the larger it is."""
+    cells = rows.transform_filter("weightWidth && isValid(datum.weight)")
+    color = alt.expr("datum.weight.share < 0 ? '#e63c28' : '#00aa46'")
+    shading = cells.mark_rect(
+        x=alt.expr(_WEIGHTS),
+        x2=alt.expr(_WEIGHTS_END),
+        height=alt.expr("rowHeight - 2"),
+        color=color,
+        opacity=alt.expr("0.42 * datum.weight.shade"),
+    )
+    weight = cells.mark_text(
+        x=alt.expr(f"{_WEIGHTS} + weightWidth"), align="right", text=alt.expr("datum.weight.text")
+    )
+    spread = cells.transform_filter("spreadWidth").mark_text(
+        x=alt.expr(f"{_WEIGHTS} + weightWidth + 5"),
+        text=alt.expr("datum.weight.spread"),
+        fontSize=11,
+        opacity=0.7,
+    )
+    bar = cells.transform_filter("!narrow").mark_rect(
+        x=alt.expr(f"{_WEIGHTS_END} + 6"),
+        x2=alt.expr(f"{_WEIGHTS_END} + 6 + 56 * abs(datum.weight.share)"),
+        height=6,
+        color=color,
+        opacity=0.75,
+        cornerRadius=1,
+    )
+    shift = cells.transform_filter("datum.weight.shift").mark_text(
+        x=alt.expr(f"{_WEIGHTS_END} + shiftGap"),
+        text=alt.expr("narrow ? slice(datum.weight.shift, 0, 1) : datum.weight.shift"),
+        fontSize=11,
+        opacity=0.8,
+    )
+    return [shading, weight.properties(name="weights"), spread, bar, shift]
+
+
+def _guides() -> list[Any]:
+    """The zero line and the two panels' titles."""
+    zero = (
+        _once()
+        .mark_rule(color=_INK, opacity=0.7)
+        .encode(x=alt.XDatum(alt.expr("neutral"), type="quantitative"))
+    )
+    left = _once().mark_text(
+        x=alt.expr("narrow ? -labelWidth - labelGap : 0"),
+        y=-30,
+        text=alt.expr("axisTitle"),
+        limit=alt.expr(f"narrow ? labelWidth + {_WEIGHTS_END} : {_WEIGHTS} - 12"),
+        fontWeight=600,
+    )
+    right = _once().mark_text(
+        x=alt.expr(f"{_WEIGHTS} + (narrow ? 6 : 0)"),
+        y=alt.expr("narrow ? -11 : -30"),
+        text=alt.expr("!weightWidth ? '' : narrow ? 'Weight' : weightTitle"),
+        limit=alt.expr("narrow ? 0 : panelWidth"),
+        fontWeight=600,
+    )
+    return [zero, left, right]
+
+
+def _tooltips() -> Any:
+    return (
+        alt.Chart()
+        .transform_calculate(top="datum.slot", bottom="datum.slot + 1")
+        .mark_rect(x=0, x2=alt.expr(_VALUES_END), opacity=0, tooltip=alt.expr("datum.tip"))
+        .encode(y=_y("top"), y2="bottom:Q")
+    )
+
+
+def _once() -> alt.Chart:
+    """A layer with one datum, so that its mark is drawn once."""
+    return alt.Chart({"sequence": {"start": 0, "stop": 1}})
+
+
+def _x(field: str) -> alt.X:
+    axis = alt.Axis(
+        orient="top",
+        title=None,
+        tickCount=alt.expr("max(2, width / 90)"),
+        labelExpr=_TICK_LABEL,
+        labelFlush=False,
+        labelSeparation=6,
+    )
+    scale = alt.Scale(domain=alt.expr("domain"), nice=False, zero=False)
+    return alt.X(f"{field}:Q", axis=axis, scale=scale)
+
+
+def _y(field: str) -> alt.Y:
+    scale = alt.Scale(domain=alt.expr("[0, rowCount]"), nice=False, reverse=True)
+    return alt.Y(f"{field}:Q", axis=None, scale=scale)
+
+
+def as_json() -> str:
+    """The widget's charts, in Vega-Lite, each reading the data set ``rows``."""
+    data = {"name": "rows"}
+    params = dict.fromkeys(Params.__annotations__, 0) | {"domain": [0, 1]}  # set before drawing
+    height = alt.param("height", expr=_height(_ROWS, _LANES).to_dict()["expr"])
+    main = importances(data, params).add_params(height)
+    with alt.theme.enable("none"), alt.data_transformers.enable("default"):
+        specs = {
+            "importances": main.to_dict(),
+            "repeats": repeats(data).to_dict(),
+        }
+    for spec in specs.values():
+        del spec["$schema"]  # it would tie the file to one release of Altair
+    return json.dumps(specs, sort_keys=True, separators=(",", ":"))
+
+
+if __name__ == "__main__":
+    Path(sys.argv[1]).write_text(as_json() + "\n", encoding="utf-8")

@@ -1,0 +1,88 @@
+"""Which features a picture shows, and in what order."""
+
+import math
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Literal
+
+from permview._inputs.options import is_whole
+from permview._ui.charts.entries import Entry
+from permview._ui.charts.series import Series
+from permview._ui.text.numbers import count
+
+Sort = Literal["importance", "weight", "disagreement"]
+
+
+@dataclass(frozen=True)
+class View:
+    metric: str = ""
+    """Empty for the first."""
+    query: str = ""
+    sort: Sort = "importance"
+    top: int = 20
+    fold: bool = True
+    """Whether features with no effect give way when there are more than `top`."""
+
+    def __post_init__(self) -> None:
+        if not (is_whole(self.top) and self.top >= 1):
+            raise ValueError(f"top must be a positive whole number, not {self.top!r}.")
+
+
+def choose(series: list[Series], view: View, pinned: Collection[str]) -> tuple[list[str], str]:
+    """The names to draw, in order, and a line on those left out."""
+    features = _matching(series, view)
+    if not features:
+        return [], "No feature matches the search"
+    idle = {name for name, entries in features.items() if _idle(entries)}
+    fold = view.fold and view.sort == "importance" and not view.query
+    fold = fold and len(features) > max(view.top, len(idle))
+    best = set([name for name in features if not (fold and name in idle)][: view.top])
+    shown, rest = [], {}
+    for name, entries in features.items():
+        if name in best or name in pinned or any(each.verdict == "harms" for each in entries):
+            shown.append(name)
+        else:
+            rest[name] = entries
+    return shown, _describe(list(rest.values()), series[0].neutral)
+
+
+def _matching(series: list[Series], view: View) -> dict[str, list[Entry]]:
+    """Each matching feature's entries, one for each result that has it, in the view's order."""
+    features: dict[str, list[Entry]] = {}
+    query = view.query.casefold()
+    for name, entry in (item for each in series for item in each.entries.items()):
+        if query in name.casefold():
+            features.setdefault(name, []).append(entry)
+    key = (_ALONE if len(series) == 1 else _COMPARED)[view.sort]
+    scores = {name: key(entries) for name, entries in features.items()}
+    order = sorted(scores, key=lambda name: math.inf if math.isnan(scores[name]) else -scores[name])
+    return {name: features[name] for name in order}
+
+
+_ALONE: dict[Sort, Callable[[list[Entry]], float]] = {
+    "importance": lambda entries: -entries[0].rank,
+    "weight": lambda entries: abs(entries[0].weight),
+    "disagreement": lambda entries: entries[0].gap,
+}
+_COMPARED: dict[Sort, Callable[[list[Entry]], float]] = {
+    "importance": lambda entries: max(each.importance for each in entries),
+    "disagreement": lambda entries: max(
+        abs(one.importance - other.importance) for one in entries for other in entries
+    ),
+}
+
+
+def _idle(entries: list[Entry]) -> bool:
+    return all(each.verdict == "no effect" for each in entries)
+
+
+def _describe(rest: list[list[Entry]], neutral: float) -> str:
+    """As in ``10 more features (4 negative, 6 with no effect)``."""
+    total = count(len(rest), "more feature")
+    idle = sum(_idle(entries) for entries in rest)
+    if idle == len(rest):
+        return f"{total} with no effect" if rest else ""
+    negative = sum(all(each.importance < neutral for each in entries) for entries in rest)
+    kinds = {"negative": negative, "with no effect": idle}
+    among = ", ".join(f"{n:,} {kind}" for kind, n in kinds.items() if n)
+    return f"{total} ({among})" if among else total

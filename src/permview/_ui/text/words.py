@@ -1,0 +1,72 @@
+"""The sentences that every table and chart of a Result shares."""
+
+import math
+
+from permview._results.record import Estimates, Record
+from permview._ui.text.numbers import count, number
+
+_UNSCORED = {
+    "prediction": "mean absolute change in prediction",
+    "label": "share of predicted labels that change",
+}
+_SPELLINGS = {"r2": "R²", "roc": "ROC", "auc": "AUC", "f1": "F1", "brier": "Brier"}
+
+
+def metric_name(estimates: Estimates) -> str:
+    """``neg_log_loss`` becomes ``log loss``."""
+    return spelled(estimates.metric.removeprefix("neg_" if estimates.sense == "loss" else ""))
+
+
+def spelled(label: str) -> str:
+    return " ".join(_SPELLINGS.get(part, part) for part in label.split("_"))
+
+
+def summary(record: Record) -> str:
+    """The metric, its baseline and the data, as in ``accuracy 0.958 on 143 rows``."""
+    estimates = record.first
+    data = count(record.n_rows, "row")
+    if record.folds:
+        data += f" in {count(len(record.folds), 'fold')}"
+    if estimates.sense in _UNSCORED or math.isnan(estimates.baseline):
+        return f"{metric_name(estimates)} on {data}"
+    shown = -estimates.baseline if estimates.sense == "loss" else estimates.baseline
+    return f"{metric_name(estimates)} {number(shown)} on {data}"
+
+
+def axis_title(record: Record) -> str:
+    """What an importance is, as in ``Drop in accuracy when shuffled``."""
+    name, sense = metric_name(record.first), record.first.sense
+    if sense in _UNSCORED:
+        quantity = _UNSCORED[sense]
+    elif record.kind == "ratio":
+        quantity = f"ratio of {name if sense == 'loss' else f'{name} loss'} to its baseline"
+    else:
+        quantity = f"{'rise' if sense == 'loss' else 'drop'} in {name}"
+    if record.kind == "relative":
+        quantity = f"relative {quantity}"
+    return f"{quantity[0].upper()}{quantity[1:]} {record.method.action}"
+
+
+def interval_meaning(record: Record) -> str:
+    """What the interval covers, as in ``95% interval, covering ...``."""
+    covers = {
+        "rows": "both the shuffles and the choice of test rows",
+        "shuffles": "the shuffles only, not the choice of test rows",
+        "folds": "the spread between folds, allowing for their shared training rows",
+    }
+    if not record.method.has_repeats:
+        covers["rows"] = "the choice of test rows"
+    return f"{record.confidence * 100:g}% interval, covering {covers[record.first.interval]}"
+
+
+def method_notes(record: Record) -> list[str]:
+    """What a reader must know about the method."""
+    verb = "removed" if record.method.worst_first else "taken"
+    order = f"Numbers give the order in which features were {verb}." if record.order else ""
+    return [note for note in (order, record.method.caveat) if note]
+
+
+def labels(record: Record) -> dict[str, str]:
+    """Each feature's name, after its step if a stepwise method took it."""
+    steps = {record.names[index]: step for step, index in enumerate(record.order, 1)}
+    return {name: f"{steps[name]}. {name}" if name in steps else name for name in record.names}

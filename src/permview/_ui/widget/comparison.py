@@ -1,0 +1,98 @@
+"""Several results side by side."""
+
+from permview._base.types import Status
+from permview._results.record import Record
+from permview._ui.result import Result
+from permview._ui.widget.messages import Controls
+from permview._ui.widget.panel import Panel, shared_metrics
+from permview._ui.widget.widget import Widget
+
+_LEAST_FINISHED_FIRST: tuple[Status, ...] = ("running", "failed", "paused", "partial", "done")
+
+
+def compare(*results: Result | Widget, **labelled: Result | Widget) -> "Comparison":
+    """Show two or more results in one chart, aligned by feature name.
+
+    Parameters
+    ----------
+    *results, **labelled : Result or widget
+        A keyword is the result's label, as in ``compare(train=r1, test=r2)``. The others are
+        numbered. The chart follows a widget that is still running.
+
+    Returns
+    -------
+    widget
+        It has ``selected`` and ``close()``. Closing it leaves the compared widgets running.
+
+    Examples
+    --------
+    >>> import permview
+    >>> X, y = permview.datasets.make_gate("and")
+    >>> both, one = (permview.importance(f, X, y) for f in (lambda X: X.a & X.b, lambda X: X.a))
+    >>> permview.compare(both=both, one=one).close()
+    """
+    sources = {f"#{position}": each for position, each in enumerate(results, 1)} | labelled
+    if len(sources) < 2 or "" in sources:
+        raise ValueError("compare needs two or more results, as in compare(train=r1, test=r2).")
+    for label, source in sources.items():
+        if not isinstance(source, Result | Widget):
+            raise TypeError(
+                f"compare: {label} is a {type(source).__name__}. Pass what permview.importance "
+                "or permview.explain returns."
+            )
+    _check_alike(_snapshots(sources))
+    return Comparison(sources)
+
+
+class Comparison(Panel):
+    """The widget that `compare` returns."""
+
+    def __init__(self, sources: dict[str, Result | Widget]) -> None:
+        self._sources = sources
+        self._live = [each for each in sources.values() if isinstance(each, Widget)]
+        super().__init__(top=20)
+        for widget in self._live:
+            widget._watchers.append(self._changed)
+        self._publish()  # a run may have ended in the meantime
+
+    def close(self) -> None:
+        """Remove the chart. The compared widgets go on."""
+        while self._live:
+            self._live.pop()._watchers.remove(self._changed)
+        super().close()
+
+    def _results(self) -> dict[str, Record]:
+        return _snapshots(self._sources)
+
+    def _controls(self, results: dict[str, Record]) -> Controls:
+        statuses = {label: result.status for label, result in results.items()}
+        unfinished = [
+            f"{label}: {status}" for label, status in statuses.items() if status != "done"
+        ]
+        return {
+            "status": min(statuses.values(), key=_LEAST_FINISHED_FIRST.index),
+            "text": " · ".join(unfinished) or "Done",
+            "fraction": min((widget._fraction() for widget in self._live), default=1.0),
+            "actions": [],
+            "error": "",
+            "change": "",
+            "call": "",
+        }
+
+
+def _snapshots(sources: dict[str, Result | Widget]) -> dict[str, Record]:
+    return {
+        label: (each.snapshot if isinstance(each, Widget) else each)._record
+        for label, each in sources.items()
+    }
+
+
+def _check_alike(results: dict[str, Record]) -> None:
+    if not shared_metrics(results):
+        found = ", ".join(
+            f"{label} has {result.first.metric!r}" for label, result in results.items()
+        )
+        raise ValueError(f"compare: no metric is shared ({found}). Give each the same scoring.")
+    kinds = {result.kind for result in results.values()}
+    if len(kinds) > 1:
+        raise ValueError(f"compare: the kinds {sorted(kinds)} differ. Give each the same kind.")

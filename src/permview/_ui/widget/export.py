@@ -1,0 +1,19 @@
+"""Results as a CSV file."""
+
+import pandas as pd
+
+from permview._results.record import Record
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def as_csv(results: dict[str, Record]) -> str:
+    """Every feature and metric, whatever the chart shows."""
+    frames = {label: result.frame() for label, result in results.items()}
+    frame = frames[""] if "" in frames else pd.concat(frames, names=["result"]).reset_index(0)
+    return str(frame.map(_as_text).to_csv(index=False, lineterminator="\r\n"))
+
+
+def _as_text(cell: object) -> object:
+    """A leading apostrophe keeps a spreadsheet from running a name as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell

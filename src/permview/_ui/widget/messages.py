@@ -1,0 +1,125 @@
+"""The messages between kernel and browser. ``make bundle`` translates them to TypeScript."""
+
+from typing import Literal, TypedDict
+
+from permview._base.types import Status
+from permview._ui.charts.data import Picture
+from permview._ui.charts.view import Sort
+
+Action = Literal["pause", "resume", "more", "exact", "undo", "regroup", "examples"]
+
+
+class Controls(TypedDict):
+    """The run's status, and the actions that are available."""
+
+    status: Status
+    text: str
+    fraction: float
+    actions: list[Action]
+    error: str
+    change: str
+    """What Undo would take back."""
+    call: str
+    """The Python call that gives this view."""
+
+
+class Choices(TypedDict):
+    metric: str
+    metrics: list[tuple[str, str]]
+    """Each metric's name and label."""
+    query: str
+    sort: Sort
+    sorts: list[Sort]
+    top: int
+
+
+class Advice(TypedDict):
+    message: str
+    regroup: list[str]
+    """The features that its button would shuffle together, if it has one."""
+
+
+class Point(TypedDict):
+    repeat: int
+    value: float
+    mean: float
+
+
+class Trace(TypedDict):
+    """The repeats of the feature selected last."""
+
+    feature: str
+    points: list[Point]
+    caption: str
+
+
+class State(TypedDict):
+    """A full snapshot, so that a view that missed earlier ones loses nothing."""
+
+    picture: Picture
+    controls: Controls
+    choices: Choices
+    findings: list[Advice]
+    trace: Trace | None
+    still: str
+    """The CSS class of the static output that the live view replaces."""
+    poll: bool
+    """Whether the browser must ask for updates."""
+
+
+class ViewChange(TypedDict, total=False):
+    metric: str
+    query: str
+    sort: Sort
+    top: int
+    fold: bool
+
+
+class Button(TypedDict):
+    type: Literal["pause", "resume", "more", "exact", "undo", "poll"]
+
+
+class ChangeView(TypedDict):
+    type: Literal["view"]
+    change: ViewChange
+
+
+class Regroup(TypedDict):
+    type: Literal["regroup"]
+    features: list[str]
+
+
+class Drawn(TypedDict):
+    """The browser's drawing of a finished picture, for the static output."""
+
+    type: Literal["drawn"]
+    svg: str
+
+
+class AskCsv(TypedDict):
+    type: Literal["csv"]
+    id: str
+
+
+class AskExamples(TypedDict):
+    type: Literal["examples"]
+    id: str
+    feature: str
+
+
+Command = Button | ChangeView | Regroup | Drawn | AskCsv | AskExamples
+
+
+class Table(TypedDict):
+    caption: str
+    head: list[str]
+    body: list[list[str]]
+
+
+class Reply(TypedDict, total=False):
+    """The answer to the command with the same `id`. Unlike `State`, notebooks never save it."""
+
+    id: str
+    csv: str
+    tables: list[Table]
+    error: str

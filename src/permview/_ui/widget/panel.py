@@ -1,0 +1,184 @@
+"""What both widgets do: keep the browser's view of some Results current."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import anywidget
+import traitlets
+from IPython.display import display
+
+from permview._base.errors import nearest
+from permview._results.record import Record
+from permview._ui.charts.picture import picture
+from permview._ui.charts.view import Sort, View
+from permview._ui.text.words import metric_name
+from permview._ui.widget import bundle, host
+from permview._ui.widget.details import trace
+from permview._ui.widget.export import as_csv
+from permview._ui.widget.messages import Advice, Choices, Command, Controls, Reply, State
+from permview._ui.widget.static_output import StaticOutput, draw, labelled_text
+
+_INTERVAL = 0.1
+"""The least time between two updates of a running chart, in seconds."""
+
+
+class Panel(anywidget.AnyWidget):
+    selected = traitlets.List(traitlets.Unicode(), help="The selected features.").tag(sync=True)
+
+    _esm = bundle.read("loader.js")
+    _digest = traitlets.Unicode().tag(sync=True)
+    _code = traitlets.Bytes().tag(sync=True)
+    _carrier = anywidget.WidgetTrait().tag(sync=True)
+    _state = traitlets.Dict().tag(sync=True)
+
+    def __init__(self, top: int) -> None:
+        self._host = host.detect()
+        self._view = View(top=top)
+        self._static = StaticOutput()
+        self._refusal = ""
+        self._watchers: list[Callable[[bool], None]] = []
+        self._lock = threading.RLock()
+        self._next_update = 0.0
+        traits = bundle.traits(self._host.shares_models)
+        super().__init__(_state=self._current_state(self._results()), **traits)
+        self.on_msg(Panel._receive)
+
+    def close(self) -> None:
+        """Remove the widget. Its static picture stays."""
+        if self.comm is not None:
+            self.layout.close()
+        super().close()
+
+    def __del__(self) -> None:
+        """ipywidgets holds every open widget, so this comes after `close`, or too late for it."""
+
+    def __repr__(self) -> str:
+        return labelled_text(self._results())
+
+    def _results(self) -> dict[str, Record]:
+        """What to draw, by label. A lone result has the label ``""``."""
+        raise NotImplementedError
+
+    def _controls(self, results: dict[str, Record]) -> Controls:
+        raise NotImplementedError
+
+    def _findings(self, results: dict[str, Record]) -> list[Advice]:
+        return []
+
+    def _apart(self, results: dict[str, Record]) -> dict[str, float]:
+        """For each group, the sum of its members' single importances."""
+        return {}
+
+    def _ipython_display_(self) -> None:
+        if self._host.audience == "prompt":
+            print(self)
+            return
+        if self.comm is not None:
+            display_live(self)
+        with self._lock:
+            svg = draw(self._state["picture"]) if self._host.audience == "batch" else ""
+            self._static.show(self._in_metric(self._results()), svg)
+
+    @traitlets.validate("selected")
+    def _known_features(self, proposal: Any) -> list[str]:
+        names = [name for result in self._results().values() for name in result.names]
+        for name in set(proposal["value"]).difference(names):
+            raise ValueError(f"selected: there is no feature {name!r}. {nearest(name, names)}")
+        return list(dict.fromkeys(proposal["value"]))
+
+    @traitlets.observe("selected")
+    def _selection_changed(self, _: Any) -> None:
+        self._publish()
+
+    def _changed(self, urgent: bool) -> None:
+        """Pass on a change in the results, unless the last went out a moment ago."""
+        would_be_lost = self._host.polls and threading.current_thread() != threading.main_thread()
+        if not would_be_lost and (urgent or time.monotonic() >= self._next_update):
+            self._publish()
+        for watcher in list(self._watchers):
+            watcher(urgent)
+
+    def _publish(self) -> None:
+        with self._lock:
+            if self.comm is None:
+                return
+            started = time.monotonic()
+            results = self._results()
+            # In place: assigning a trait is not safe while another thread handles a message.
+            self._state.update(self._current_state(results))
+            self.send_state("_state")
+            if any(bar["text"] for row in self._state["picture"]["rows"] for bar in row["bars"]):
+                # Drawing gets at most a tenth of the run's time. First bars never wait.
+                self._next_update = started + max(_INTERVAL, 10 * (time.monotonic() - started))
+            self._static.refresh(self._in_metric(results))
+
+    def _current_state(self, results: dict[str, Record]) -> State:
+        shown, controls = self._in_metric(results), self._controls(results)
+        self._static.error = controls["error"]
+        controls["error"] = self._refusal or controls["error"]
+        return {
+            "picture": picture(shown, self._view, self.selected, self._apart(shown)),
+            "controls": controls,
+            "choices": self._choices(results),
+            "findings": self._findings(shown),
+            "trace": trace(shown[""], self.selected[-1]) if self.selected and "" in shown else None,
+            "still": self._static.name,
+            "poll": self._host.polls and controls["status"] == "running",
+        }
+
+    def _in_metric(self, results: dict[str, Record]) -> dict[str, Record]:
+        metric = self._view.metric or shared_metrics(results)[0]
+        return {label: result.only(metric) for label, result in results.items()}
+
+    def _choices(self, results: dict[str, Record]) -> Choices:
+        metrics, first = shared_metrics(results), next(iter(results.values()))
+        sorts: list[Sort] = ["importance"]
+        if "" not in results:
+            sorts += ["disagreement"]
+        elif results[""].weights.values is not None:
+            sorts += ["weight", "disagreement"]
+        return {
+            "metric": self._view.metric or metrics[0],
+            "metrics": [(name, metric_name(first.only(name).first)) for name in metrics],
+            "query": self._view.query,
+            "sort": self._view.sort,
+            "sorts": sorts,
+            "top": self._view.top,
+        }
+
+    def _receive(self, command: Any, _buffers: object) -> None:
+        """Errors go to the widget: raised here, they would reach no cell."""
+        try:
+            reply = self._obey(command)
+        except Exception as error:
+            reply = {"error": f"{type(error).__name__}: {error}"}
+        if "id" in command:
+            self.send({"id": command["id"], **reply})
+        elif command["type"] != "drawn":
+            self._refusal = reply.get("error", "")
+            self._publish()
+
+    def _obey(self, command: Command) -> Reply:
+        if command["type"] == "csv":
+            return {"csv": as_csv(self._results())}
+        if command["type"] == "view":
+            self._view = replace(self._view, **command["change"])
+        elif command["type"] == "drawn":
+            with self._lock:
+                self._static.refresh(self._in_metric(self._results()), command["svg"])
+        return {}
+
+
+def shared_metrics(results: dict[str, Record]) -> list[str]:
+    first, *others = (each.metrics for each in results.values())
+    return [metric for metric in first if all(metric in other for other in others)]
+
+
+def display_live(panel: Panel, **options: Any) -> Any:
+    """Display the live view alone, without the static output."""
+    data, metadata = panel._repr_mimebundle_() or ({}, {})
+    data["text/plain"] = "permview widget"
+    return display(data, metadata=metadata, raw=True, **options)

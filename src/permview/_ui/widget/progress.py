@@ -1,0 +1,47 @@
+"""How a run stands, in words and buttons."""
+
+import math
+
+from permview._core.run import Run
+from permview._results.record import Record
+from permview._ui.text.numbers import count
+from permview._ui.widget.messages import Action
+
+
+def status_text(run: Run | None, result: Record) -> str:
+    if run is not None and result.status == "running":
+        progress = run.progress
+        exact = result.method.exact  # it has no repeats to count
+        stage = progress.note or (
+            f"{progress.fraction:.0%}" if exact else f"repeat {progress.repeat:,}"
+        )
+        return " · ".join(filter(None, [stage, _time_left(progress.seconds_left)]))
+    word = "Stopped early" if result.status == "partial" else result.status.capitalize()
+    repeats = result.first.repeats
+    if repeats.max() <= 1:
+        return word
+    fewest = f"{repeats.min():,} to " if repeats.min() < repeats.max() else ""
+    return f"{word} · {fewest}{count(repeats.max(), 'repeat')}"
+
+
+def actions(run: Run | None, result: Record) -> list[Action]:
+    if run is None or (engine := run.engine) is None:
+        return []
+    offers: dict[Action, bool] = {
+        "pause": result.status == "running",
+        "resume": result.status in ("paused", "partial"),
+        "more": result.status == "done" and result.method.has_repeats,
+        "exact": engine.exact_is_cheap,
+        "regroup": engine.inputs.table.width > 1,
+        "examples": True,
+    }
+    return [action for action, offered in offers.items() if offered]
+
+
+def _time_left(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    if seconds < 90:
+        return f"about {math.ceil(seconds)} s left"
+    minutes = round(seconds / 60)
+    return f"about {minutes} min left" if minutes < 120 else f"about {round(minutes / 60)} h left"

@@ -1,0 +1,47 @@
+"""Starts a run in the way that suits the host."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from permview._core.run import Run, blocking
+from permview._ui.result import Result
+from permview._ui.widget.panel import display_live
+from permview._ui.widget.widget import Widget
+
+
+def launch(run: Run, top: int, background: bool | None) -> Widget:
+    """The widget of `run`. It runs in a thread where someone can watch it, and else to its end."""
+    widget = Widget(run, top)
+    host = widget._host
+    if background is None:
+        background = host.audience == "live"
+    if background and host.threads:
+        run.start(background=True)
+        widget._changed(urgent=True)  # from this thread, for hosts that hear no other
+    elif host.audience == "live":
+        with _on_view(widget):
+            run.start(background=False)
+    elif host.audience == "batch":
+        run.start(background=False)
+    else:
+        blocking(run)
+        if host.audience == "script":
+            print(widget)
+    return widget
+
+
+def show(result: Result, top: int) -> Widget:
+    """The widget of a finished result."""
+    widget = Widget(result._record, top)
+    if widget._host.audience == "script":
+        print(widget)
+    return widget
+
+
+@contextmanager
+def _on_view(widget: Widget) -> Iterator[None]:
+    """Show the widget while the cell is busy. Afterwards it is the caller's to show."""
+    handle = display_live(widget, display_id=True)
+    yield
+    with suppress(AttributeError):  # marimo gives no handle
+        handle.update({"text/plain": ""}, raw=True)
