@@ -96,8 +96,8 @@ def test_each_method_shows_its_own_words_and_order(method):
     X, y = make_limbs(100, random_state=1)
     result = permview.importance(LinearRegression().fit(*make_limbs(200)), X, y, method=method)
     drawn, record = look(result), result._record
-    assert drawn["params"]["axisTitle"] == f"Drop in R² {record.action}"
+    assert drawn["params"]["axisTitle"] == f"Drop in R² {record.method.action}"
     assert drawn["title"] != "Permutation importance"
-    assert record.caveat in ["", *drawn["notes"]]
+    assert record.method.caveat in ["", *drawn["notes"]]
     steps = [f"{step}. {record.names[index]}" for step, index in enumerate(record.order, 1)]
     assert [row["label"] for row in drawn["rows"]][: len(steps)] == steps

@@ -162,7 +162,7 @@ def test_early_stopping():
     X, y, X_test, y_test = awkward(0)
     stopped = xgboost.XGBRegressor(n_estimators=99, early_stopping_rounds=5, n_jobs=1)
     stopped.fit(X, y, eval_set=[(X_test, y_test)], verbose=False)
-    assert stopped.best_iteration + 1 < stopped.get_booster().num_boosted_repeats()
+    assert stopped.best_iteration + 1 < stopped.get_booster().num_boosted_rounds()
     light = lightgbm.LGBMRegressor(**LIGHT | {"n_estimators": 99, "early_stopping_round": 5})
     light.fit(X, y, eval_set=[(X_test, y_test)])
     assert light.best_iteration_ < 99

@@ -4,6 +4,7 @@ import sys
 from importlib import import_module
 
 _MOVED = {
+    "permview._data": "permview._adapters.data",
     "permview._data.arrays": "permview._adapters.data.arrays",
     "permview._data.frames": "permview._adapters.data.frames",
     "permview._data.matrices": "permview._adapters.data.matrices",

@@ -11,7 +11,7 @@ def python_call(options: Mapping[str, object]) -> str:
 
 
 def _argument(name: str, value: object) -> str:
-    ours = type(value).__module__.startswith("permview.")
+    ours = type(value).__module__ == "permview"
     try:
         (ast.parse if ours else ast.literal_eval)(repr(value))
     except (SyntaxError, ValueError):
