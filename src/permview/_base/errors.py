@@ -1,7 +1,11 @@
-"""Pieces of error messages."""
+"""Errors, and pieces of their messages."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+
+class Unsupported(Exception):
+    """A shortcut cannot be taken. The message says why, and ends up in `Result.engine`."""
 
 
 def some(items: Iterable[object], limit: int = 6) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer, get_scorer_names
 
+from permview._adapters.models.wrappers import layers
 from permview._metrics.outputs.responses import Outputs
 
 _LIBRARIES = ("sklearn", "xgboost", "lightgbm", "catboost", "imblearn")
@@ -19,14 +20,14 @@ def default_scoring(outputs: Outputs) -> Any:
         return _infer(outputs)
     if not outputs.targets.truth.known:
         return own_score
-    inner = estimator
-    while _library(inner) and (hasattr(inner, "steps") or hasattr(inner, "best_estimator_")):
+    for inner in layers(estimator):
+        if not (_library(inner) and (hasattr(inner, "steps") or hasattr(inner, "best_estimator_"))):
+            break
         if getattr(inner, "scoring", None) is not None:  # a search scores as it was told to
             scorer = (
                 inner.scorer_[inner.refit] if isinstance(inner.scorer_, dict) else inner.scorer_
             )
             return scorer if inner is estimator or _agrees(outputs, scorer) else own_score
-        inner = inner.steps[-1][1] if hasattr(inner, "steps") else inner.best_estimator_
     score = inspect.getattr_static(inner, "score", None)
     if score is ClassifierMixin.score:
         return "accuracy"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from permview._adapters.data import Table
 from permview._adapters.models import Model
+from permview._base.errors import Unsupported as Unsupported
 from permview._base.finding import Finding
 from permview._base.types import Columns, Floats, Indices, Predictions
 
@@ -57,10 +58,6 @@ class Spans(NamedTuple):
     high: Indices
     predictions: Predictions
     """Shaped (1, runs, ...)."""
-
-
-class Unsupported(Exception):
-    """A shortcut cannot be taken. The message says why, and ends up in `Result.engine`."""
 
 
 class Evaluator:

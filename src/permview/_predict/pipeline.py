@@ -7,10 +7,10 @@ import numpy as np
 
 from permview._adapters.data import Table, as_table
 from permview._adapters.models import Model
+from permview._adapters.models.origins import trace
 from permview._base.finding import Finding
 from permview._base.types import Columns, Floats, Indices, Predictions
 from permview._predict.base import Baseline, Evaluator, Request, Spans, Unsupported
-from permview._predict.columnwise import sources
 from permview._predict.recognise import check_columns, known_name, unwrap
 
 MAX_BYTES = 256 << 20
@@ -33,18 +33,16 @@ def split_pipeline(baseline: Baseline) -> Split | None:
         return None
     check_columns(pipeline, table)
     *steps, last = (step for _, step in pipeline.steps)
-    origins = np.arange(table.width)
-    for step in steps:
-        origins = sources(step, origins)
+    origins = trace(steps, [frozenset([at]) for at in range(table.width)], sure=True)
     sample = _transform(steps, table, np.arange(min(table.n_rows, 64)))
     if sample.row_bytes * table.n_rows > MAX_BYTES:
         raise Unsupported("the transformed table is too large to keep")
-    if sample.width != len(origins):
+    if sample.width != len(origins) or any(len(origin) != 1 for origin in origins):
         raise Unsupported("the pipeline's outputs could not be traced to its inputs")
     if sample.n_rows < table.n_rows:
         sample = _transform(steps, table, np.arange(table.n_rows))
     made_from: dict[int, list[int]] = {}
-    for output, column in enumerate(origins.tolist()):
+    for output, (column,) in enumerate(origins):
         made_from.setdefault(column, []).append(output)
     return Split(Baseline(Model(last), sample, baseline.predictions), made_from)
 

@@ -1,48 +1,16 @@
 """Recognises library models and plain numbers. A shortcut must understand both completely."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 
 from permview._adapters.data import Table
+from permview._adapters.models.wrappers import is_patched
+from permview._adapters.models.wrappers import known_name as known_name
+from permview._adapters.models.wrappers import unwrap as unwrap
 from permview._base.types import Array
 from permview._predict.base import Unsupported
-
-_METHODS = ("predict", "predict_proba", "decision_function", "transform")
-
-
-def unwrap(estimator: Any) -> Any:
-    """The model behind any searches, and other wrappers that only pass calls on."""
-    kind = type(estimator)
-    if _is_patched(estimator):
-        return estimator
-    if kind.__module__.startswith("sklearn.model_selection."):
-        return (
-            unwrap(estimator.best_estimator_)
-            if hasattr(estimator, "best_estimator_")
-            else estimator
-        )
-    if kind is FrozenEstimator:
-        return unwrap(estimator.estimator)
-    if kind is Pipeline and len(estimator.steps) == 1:
-        return unwrap(estimator.steps[0][1])
-    return estimator
-
-
-def known_name(estimator: Any, names: Iterable[str]) -> str | None:
-    """Which of `names`, such as "sklearn.Ridge", the estimator is. Nothing is imported to tell."""
-    lineage = [
-        f"{kind.__module__.partition('.')[0]}.{kind.__name__}" for kind in type(estimator).__mro__
-    ]
-    known = set(names)
-    name = next((name for name in lineage if name in known), None)
-    if name and (name != lineage[0] or _is_patched(estimator)):
-        raise Unsupported(f"this {type(estimator).__name__} may not predict as {name} does")
-    return name
 
 
 def is_library_model(estimator: Any) -> bool:
@@ -52,7 +20,7 @@ def is_library_model(estimator: Any) -> bool:
         return False
     params = estimator.get_params().values() if hasattr(estimator, "get_params") else ()
     is_plain = not any(callable(each) or hasattr(each, "fit") for each in params)
-    return is_plain and not _is_patched(estimator)
+    return is_plain and not is_patched(estimator)
 
 
 def numbers(column: pd.Series) -> Array:
@@ -85,7 +53,3 @@ def check_columns(estimator: Any, table: Table) -> None:
             raise Unsupported("the columns are in another order than at fit")
     if getattr(estimator, "n_features_in_", table.width) != table.width:
         raise Unsupported("the columns are not those that the model was fitted on")
-
-
-def _is_patched(estimator: Any) -> bool:
-    return any(method in getattr(estimator, "__dict__", ()) for method in _METHODS)

@@ -9,9 +9,9 @@ import pandas as pd
 from sklearn.base import is_regressor
 from sklearn.tree import BaseDecisionTree
 
+from permview._adapters.models.wrappers import take_apart
 from permview._adapters.weights import weights
 from permview._adapters.weights.own import read
-from permview._adapters.weights.wrappers import unwrap
 from permview._base.errors import nearest
 from permview.eli5._formats import (
     WEIGHTS,
@@ -58,7 +58,7 @@ def explain_weights(
     for keep in (feature_re and re.compile(feature_re).search, feature_filter):
         if keep:
             frame = frame.loc[[bool(keep(str(name))) for name in frame["feature"]]]
-    final = unwrap(estimator)[1]
+    final = take_apart(estimator)[1]
     own = read(final)
     assert own is not None
     if own.targets:

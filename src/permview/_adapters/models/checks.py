@@ -6,6 +6,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from permview._adapters.data import Table
+from permview._adapters.models.wrappers import take_apart
 from permview._base.errors import some
 
 
@@ -54,7 +55,6 @@ def explain_failure(estimator: Any, error: Exception) -> Exception | None:
 
 def _picks_by_name(estimator: Any) -> bool:
     """A leading ColumnTransformer finds its columns anywhere, and names any that it misses."""
-    while hasattr(estimator, "best_estimator_") or hasattr(estimator, "steps"):
-        searched = hasattr(estimator, "best_estimator_")
-        estimator = estimator.best_estimator_ if searched else estimator.steps[0][1]
-    return hasattr(estimator, "transformers_")
+    steps, final = take_apart(estimator)
+    first = [*steps, final][0]
+    return hasattr(first, "transformers_") if first is estimator else _picks_by_name(first)

@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from permview._adapters.data.features import Feature
-from permview._adapters.weights.origins import Origins, trace
+from permview._adapters.models.origins import Origins, trace
+from permview._adapters.models.wrappers import is_a, take_apart
 from permview._adapters.weights.own import Own, read
-from permview._adapters.weights.wrappers import is_a, unwrap
 from permview._base.types import Weights
 
 _UNMAPPED = (
@@ -24,7 +24,7 @@ def aligned_weights(
 ) -> Weights:
     """One weight per feature, or a note saying why there is none. It never raises."""
     try:
-        steps, final = unwrap(estimator)
+        steps, final = take_apart(estimator)
         own = read(final)
     except Exception:  # the panel is an extra: no model's quirk may stop a run
         return Weights(note="The model's own weights could not be read.")
@@ -43,7 +43,7 @@ def aligned_weights(
 
 def _inputs(estimator: Any, names: Sequence[Hashable] | None, width: int) -> Origins:
     """The columns of X in the order of the fit: a model that picks by name allows any."""
-    steps, final = unwrap(estimator)
+    steps, final = take_apart(estimator)
     fitted = list(getattr(estimator, "feature_names_in_", ()))
     position = {str(name): at for at, name in enumerate(names or ())}
     if not steps and is_a(final, "CatBoost") and position.keys() >= set(final.feature_names_):

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from permview._adapters.weights.origins import trace
+from permview._adapters.models.origins import trace
+from permview._adapters.models.wrappers import take_apart
 from permview._adapters.weights.own import Own, read
-from permview._adapters.weights.wrappers import unwrap
 
 BIAS = "<BIAS>"
 
@@ -41,7 +41,7 @@ def weights(model: Any, *, feature_names: Iterable[Hashable] | None = None) -> p
     0       b     1.0
     1       a     0.0
     """
-    steps, final = unwrap(model)
+    steps, final = take_apart(model)
     if hasattr(final, "__sklearn_tags__"):
         check_is_fitted(final)
     own = read(final)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from permview._adapters.data import as_array
-from permview._adapters.weights.wrappers import is_a
+from permview._adapters.models.wrappers import is_a
 from permview._base.types import Array, Floats
 
 

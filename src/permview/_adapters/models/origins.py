@@ -8,42 +8,64 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from permview._adapters.weights.wrappers import is_a, transforms
+from permview._adapters.models.wrappers import is_a, known_name
+from permview._base.errors import Unsupported
 
 Origins = list[frozenset[int]]
 """For each column at some point in a pipeline, the columns of X behind it."""
 
 _TAG = re.compile(r"\0(\d+)\0")
+_SKLEARN = """Binarizer ColumnTransformer FeatureUnion FunctionTransformer GenericUnivariateSelect
+KBinsDiscretizer MaxAbsScaler MinMaxScaler OneHotEncoder OrdinalEncoder Pipeline PowerTransformer
+QuantileTransformer RFE RFECV RobustScaler SelectFdr SelectFpr SelectFromModel SelectFwe SelectKBest
+SelectPercentile SequentialFeatureSelector SimpleImputer SplineTransformer StandardScaler
+TargetEncoder VarianceThreshold"""
+_BY_COLUMN = {f"sklearn.{name}" for name in _SKLEARN.split()}
+"""Steps that make each output from one input in the same row, or that only hold other steps."""
 
 
-def trace(steps: Iterable[Any], inputs: Origins) -> Origins:
-    """Follow `inputs` through the steps. Raises where a step does not say what it makes."""
+def trace(steps: Iterable[Any], inputs: Origins, *, sure: bool = False) -> Origins:
+    """Follow `inputs` through the steps. Raises where a step does not say what it makes.
+
+    With `sure`, it raises `Unsupported` for any step that is not known to work column by column.
+    """
     for step in steps:
-        inputs = _through(step, inputs)
+        inputs = _through(step, inputs, sure)
     return inputs
 
 
-def _through(step: Any, inputs: Origins) -> Origins:
-    if isinstance(step, str) and step == "drop":
-        return []
-    if not transforms(step) or _is_elementwise(step):
+def _through(step: Any, inputs: Origins, sure: bool) -> Origins:
+    if step is None or isinstance(step, str):
+        return [] if step == "drop" else inputs
+    if sure:
+        _check(step, len(inputs))
+    if not hasattr(step, "transform") or _is_elementwise(step):
         return inputs
     if is_a(step, "FrozenEstimator"):
-        return _through(step.estimator, inputs)
+        return _through(step.estimator, inputs, sure)
     if is_a(step, "Pipeline"):
-        return trace((each for _, each in step.steps), inputs)
+        return trace((each for _, each in step.steps), inputs, sure=sure)
     if is_a(step, "FeatureUnion"):
-        return [origin for _, part in step.transformer_list for origin in _through(part, inputs)]
+        return [each for _, part in step.transformer_list for each in _through(part, inputs, sure)]
     if is_a(step, "ColumnTransformer"):
-        return _by_branch(step, inputs)
+        return _by_branch(step, inputs, sure)
     return _by_name(step, inputs)
+
+
+def _check(step: Any, width: int) -> None:
+    if known_name(step, _BY_COLUMN) is None:
+        raise Unsupported(f"{type(step).__name__} is not known to work column by column")
+    if getattr(step, "n_features_in_", width) != width:
+        raise Unsupported(f"{type(step).__name__} gets other columns than it was fitted on")
+    if is_a(step, "FunctionTransformer") and (step.kw_args or not _is_elementwise(step)):
+        raise Unsupported("a FunctionTransformer's function may mix columns")
 
 
 def _is_elementwise(step: Any) -> bool:
     return is_a(step, "FunctionTransformer") and isinstance(step.func, np.ufunc | None)
 
 
-def _by_branch(step: Any, inputs: Origins) -> Origins:
+def _by_branch(step: Any, inputs: Origins, sure: bool) -> Origins:
     outputs: Origins = []
     left = set(range(len(inputs)))
     for name, branch, selection in step.transformers_:
@@ -52,10 +74,10 @@ def _by_branch(step: Any, inputs: Origins) -> Origins:
         positions = sorted(left) if rest else _positions(step, selection, len(inputs))
         left -= set(positions)
         chosen, span = [inputs[position] for position in positions], step.output_indices_[name]
-        if len(chosen) == 1:  # whatever is made from one column belongs to it, such as its words
+        if len(chosen) == 1 and not sure:  # what is made from one column, such as words, is its own
             outputs += chosen * (span.stop - span.start)
         elif span.stop > span.start:
-            outputs += _through(branch, chosen)
+            outputs += _through(branch, chosen, sure)
     return outputs
 
 

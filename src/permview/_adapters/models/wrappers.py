@@ -1,0 +1,74 @@
+"""Recognises a library's models, and finds the model inside a pipeline, search or other wrapper."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from permview._base.errors import Unsupported
+
+_METHODS = ("predict", "predict_proba", "decision_function", "transform")
+_INNER = {
+    "FrozenEstimator": "estimator",
+    "FixedThresholdClassifier": "estimator_",
+    "RFE": "estimator_",
+    "TunedThresholdClassifierCV": "estimator_",
+    "TransformedTargetRegressor": "regressor_",
+}
+
+
+def is_a(model: Any, *class_names: str) -> bool:
+    """`isinstance` by name, so that no library has to be imported to ask."""
+    return any(cls.__name__ in class_names for cls in type(model).__mro__)
+
+
+def known_name(model: Any, names: Iterable[str]) -> str | None:
+    """Which of `names`, such as "sklearn.Ridge", the model is. A subclass of one is refused."""
+    lineage, known = [_name(kind) for kind in type(model).__mro__], set(names)
+    name = next((name for name in lineage if name in known), None)
+    if name and (name != lineage[0] or is_patched(model)):
+        raise Unsupported(f"this {type(model).__name__} may not predict as {name} does")
+    return name
+
+
+def is_patched(model: Any) -> bool:
+    return any(method in getattr(model, "__dict__", ()) for method in _METHODS)
+
+
+def layers(model: Any) -> Iterator[Any]:
+    """The model, the one inside it, and so on."""
+    yield model
+    inner = next((name for cls, name in _INNER.items() if is_a(model, cls)), "best_estimator_")
+    if is_a(model, "Pipeline"):
+        yield from layers(model.steps[-1][1])
+    elif hasattr(model, inner):
+        yield from layers(getattr(model, inner))
+
+
+def unwrap(model: Any) -> Any:
+    """The model behind any searches, and other wrappers that are sure only to pass calls on."""
+    return next((layer for layer in layers(model) if not _passes_on(layer)), model)
+
+
+def take_apart(model: Any) -> tuple[list[Any], Any]:
+    """The transformers that X passes through, and the innermost model, whatever wraps it."""
+    steps = []
+    for layer in layers(model):
+        if is_a(layer, "Pipeline"):
+            steps += [step for _, step in layer.steps[:-1] if hasattr(step, "transform")]
+        elif is_a(layer, "RFE"):
+            steps.append(layer)
+    return steps, layer
+
+
+def _passes_on(model: Any) -> bool:
+    kind = type(model)
+    if is_patched(model):
+        return False
+    if kind.__module__.startswith("sklearn.model_selection."):
+        return hasattr(model, "best_estimator_")
+    if _name(kind) == "sklearn.Pipeline":
+        return len(model.steps) == 1
+    return _name(kind) == "sklearn.FrozenEstimator"
+
+
+def _name(kind: type) -> str:
+    return f"{kind.__module__.partition('.')[0]}.{kind.__name__}"
