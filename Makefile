@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 
-.PHONY: demo test bench lint bundle
+.PHONY: demo test bench bench-tools lint bundle
 
 demo: $(VENV)/.demo
 	PATH="$(abspath $(BIN)):$$PATH" jupyter lab example_notebooks/01_quick_start.ipynb $(LAB_ARGS)
@@ -13,6 +13,10 @@ test: $(VENV)/.test
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(PYTEST_ARGS)
 
 bench: $(VENV)/.test
+	$(INSTALL) --group bench
+	$(BIN)/python -m benchmarks.suite $(BENCH_ARGS)
+
+bench-tools: $(VENV)/.test
 	-$(INSTALL) hidimstat
 	$(BIN)/python benchmarks/speed.py
 

@@ -95,7 +95,7 @@ def shuffled_copies(X, request):
 
 def assert_like_model(model, X, seed, name, methods=METHODS, same_ranks=True):
     """Labels are equal, scores are equal to rounding, and they put the rows in the same order."""
-    evaluator, reason, _ = pick(model, X, methods)
+    evaluator, reason, *_ = pick(model, X, methods)
     assert evaluator.name == name, reason
     requests = requests_for(seed, *X.shape)
     for request, answers in zip(requests, evaluator.predict(requests), strict=True):

@@ -22,6 +22,8 @@ class Choice(NamedTuple):
     evaluator: Evaluator
     reason: str
     findings: tuple[Finding, ...] = ()
+    advice: str = ""
+    """What the user could change to make a long run faster."""
 
 
 def _pipeline_path(baseline: Baseline, workload: Workload) -> Evaluator | None:
