@@ -46,6 +46,8 @@ class Workload:
     """Tells the user of a slow step, such as "compiling"."""
     ranked: bool = True
     """Whether a metric ranks the rows, so that the last digit of a score can matter."""
+    default_threads: int | None = None
+    """If the user gave no ``n_jobs``: how many a model gets that asks for every core."""
 
 
 class Spans(NamedTuple):

@@ -4,9 +4,11 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import event, serialize
 
 from permview._predict.base import Unsupported
+from permview._predict.cache import KernelFiles
+from permview._predict.loading import compile_elsewhere
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -14,14 +16,36 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def kernel(function: Function) -> Function:
     """Compile `function` to run without the GIL, cached on disk if anywhere is writable."""
     try:
-        return cast(Function, numba.njit(nogil=True, error_model="numpy", cache=True)(function))
-    except RuntimeError:
-        return cast(Function, numba.njit(nogil=True, error_model="numpy")(function))
+        compiled = numba.njit(nogil=True, error_model="numpy", cache=True)(function)
+        # numba has no public way to replace its files. If this one goes, nothing is cached.
+        if hasattr(compiled._cache, "_cache_file"):
+            compiled._cache._cache_file = _Files(function, compiled.stats.cache_path)
+            return cast(Function, compiled)
+    except (AttributeError, OSError, RuntimeError):
+        pass
+    return cast(Function, numba.njit(nogil=True, error_model="numpy")(function))
 
 
 def step(function: Function) -> Function:
     """A part of a kernel, compiled into it."""
     return cast(Function, numba.njit(error_model="numpy", forceinline=True)(function))
+
+
+class _Files:
+    """Stands in for numba's `IndexDataCacheFile`."""
+
+    def __init__(self, function: Callable[..., Any], folder: str) -> None:
+        self._function, self._files = function, KernelFiles(function, folder, numba.__version__)
+
+    def load(self, key: Any) -> Any:
+        """After None, numba compiles the kernel in this process."""
+        if (payload := self._files.read(key)) is None:
+            compile_elsewhere(self._function.__module__, self._function.__name__, key[0])
+            payload = self._files.read(key)
+        return serialize.loads(payload) if payload else None
+
+    def save(self, key: Any, compiled: Any) -> None:
+        self._files.write(key, serialize.dumps(compiled))
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

@@ -10,6 +10,8 @@ from permview._base.types import Array, Columns, Indices
 from permview._predict.base import Baseline, Request, Spans, Workload
 from permview._predict.jit import first_call
 from permview._predict.margins import CHUNK_BYTES, MarginEvaluator, Margins
+from permview._predict.recognise import unwrap
+from permview._predict.threads import threads_for
 from permview._predict.trees import verify
 from permview._predict.trees.blocks import block_size, in_blocks
 from permview._predict.trees.ensemble import Ensemble
@@ -30,6 +32,7 @@ class TreeEvaluator(MarginEvaluator):
         super().__init__(baseline, ensemble.link, 0.0, workload.ranked)
         self.layout, self.workload = lay_out(ensemble, baseline.table), workload
         self.trees, self.one_pass = self.layout.trees, workload.disjoint
+        self.n_threads = threads_for(unwrap(baseline.model.estimator), workload)
         rows = verify.sample(self.layout)
         untouched = [Request((), rows[None], rows[None])]
         sums = first_call(lambda: next(self.margins(untouched)).values[0], workload.announce)
@@ -111,7 +114,7 @@ class TreeEvaluator(MarginEvaluator):
             scratch = scratch_for(trees, codes.shape[1], len(batch))
             walk(trees, codes, shuffles, out, scratch, start, stop)
 
-        for _ in in_blocks(block, len(rows), block_size(trees), self.workload.n_threads):
+        for _ in in_blocks(block, len(rows), block_size(trees), self.n_threads):
             pass
         return out
 

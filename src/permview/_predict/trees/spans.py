@@ -26,7 +26,7 @@ def spans_of(evaluator: "TreeEvaluator", features: Sequence[Columns]) -> Iterato
     first_call(partial(block, 0, 0), workload.announce)
     size = min(block_size(trees), CHUNK_BYTES // (axes.starts[-1] * (12 + 8 * trees.n_outputs)) + 1)
     donors = [_donor_of_level(codes[:, channel]) for channel in channels]
-    for found in in_blocks(block, len(codes), size, workload.n_threads):
+    for found in in_blocks(block, len(codes), size, evaluator.n_threads):
         yield from _predict(evaluator, features, donors, found)
     gaps = [feature for feature, each in enumerate(donors) if each[0] >= 0]
     rows = np.arange(len(codes))
