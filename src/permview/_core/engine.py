@@ -18,6 +18,7 @@ from permview._core.parallel import ParallelScorer
 from permview._core.report import Report
 from permview._core.schedule import Progress, Schedule
 from permview._core.state import State
+from permview._core.warmup import WarmUp
 from permview._inputs import Inputs
 from permview._inputs.limits import MAX_VALUES
 from permview._inputs.options import MAX_REPEATS, is_whole
@@ -36,6 +37,7 @@ class Engine:
         self._report = Report(self.plan, weights)
         self._state = State.start(self.plan)
         self._schedule = Schedule(self.plan)
+        self._warm_up = WarmUp(self.plan)
         self._algorithm: Algorithm | None = None
         self._exact_tables: float | None = None
         self._extra = 0
@@ -46,6 +48,11 @@ class Engine:
         self, should_stop: Callable[[], bool] = bool, on_note: Callable[[], object] = bool
     ) -> Iterator[None]:
         """Yield after each slice, until the run is finished, out of time or told to stop."""
+
+        def announce(note: str) -> None:
+            self._note = note
+            on_note()
+
         while not (self.finished or self.seconds_left <= 0 or should_stop()):
             deadline = time.perf_counter() + self.seconds_left
             try:
@@ -53,8 +60,9 @@ class Engine:
                     stopping_when(lambda: should_stop() or time.perf_counter() > deadline),  # noqa: B023
                     sklearn.config_context(**self.inputs.config),
                     catching(self._report.warnings),
+                    self._warm_up.waiting(announce),
                 ):
-                    self._step(on_note)
+                    self._step(announce)
             except Abandoned:
                 continue
             finally:
@@ -62,10 +70,15 @@ class Engine:
             if not self.finished:
                 yield
         if self.finished or self.seconds_left <= 0:
-            self._report.diagnose(self._state)
+            self._report.diagnose(self._warm_up.shown(self._state))
 
-    def _step(self, on_note: Callable[[], object]) -> None:
-        state, algorithm = self._state, self._algorithm or self._prepare(on_note)
+    def _step(self, announce: Callable[[str], None]) -> None:
+        if self._warm_up.is_over:
+            self._algorithm, self._state = None, self._warm_up.restart(self._state)
+        if (algorithm := self._algorithm) is None:
+            with self._warm_up.choosing(announce):
+                algorithm = self._prepare(announce)
+        state = self._state
         if (extra := self._extra) != state.extra:
             # More repeats could change which feature was taken first, so the steps start again.
             state = replace(State.start(self.plan) if self.plan.step_sizes else state, extra=extra)
@@ -76,17 +89,12 @@ class Engine:
         self.inputs.check_model()
         self._state = state.after(work, tallies, self.plan)
 
-    def _prepare(self, on_note: Callable[[], object]) -> Algorithm:
+    def _prepare(self, announce: Callable[[str], None]) -> Algorithm:
         """Choose the evaluator. That can take seconds, so it is part of the first slice."""
-
-        def announce(note: str) -> None:
-            self._note = note
-            on_note()
-
         plan, inputs = self.plan, self.inputs
         choice = plan.choose_evaluator(announce)
         inputs.check_model()
-        parallel = inputs.n_jobs > 1 and choice.evaluator.calls_model
+        parallel = inputs.n_jobs > 1 and choice.evaluator.calls_model and not self._warm_up.is_on
         kind = ParallelScorer if parallel else ShuffleScorer
         scorer = kind(inputs, choice.evaluator, plan.grouping)
         algorithm = (ExactAlgorithm if plan.description.exact else Algorithm)(plan, scorer)
@@ -102,11 +110,11 @@ class Engine:
 
     @property
     def progress(self) -> Progress:
-        return self._schedule.progress(self._state, self._note)
+        return self._schedule.progress(self._warm_up.shown(self._state), self._note)
 
     def record(self, status: Status) -> Record:
         """What has been found so far."""
-        return self._report.record(self._state, status)
+        return self._report.record(self._warm_up.shown(self._state), status)
 
     def release(self) -> None:
         """Take back what was sent to workers. It is sent again if the run goes on."""

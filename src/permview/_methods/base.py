@@ -9,6 +9,7 @@ from permview._inputs import Inputs
 from permview._metrics.base import Losses
 from permview._predict.base import Baseline, Workload
 from permview._predict.choose import Choice, choose
+from permview._predict.threads import openmp_threads
 from permview._stats.accumulators import accumulator_for
 from permview._stats.grouping import Grouping
 
@@ -46,6 +47,8 @@ class Plan:
     def __init__(self, inputs: Inputs) -> None:
         shuffle, options = inputs.shuffle, inputs.options
         self.inputs = inputs
+        # Read here, in the caller's thread.
+        self._threads = None if options.n_jobs or inputs.n_jobs > 1 else openmp_threads()
         self.description = Description(action=shuffle._action, caveat=shuffle._caveat)
         self.grouping = Grouping(
             inputs.table.n_rows, inputs.strata, shuffle._ordered, inputs.shuffler.seed
@@ -92,6 +95,7 @@ class Plan:
             n_threads=inputs.n_jobs,
             announce=announce,
             ranked=any(metric.ranks for metric in inputs.metrics),
+            default_threads=self._threads,
         )
         return choose(self.baseline, workload, inputs.options.engine, inputs.model_scorers)
 
