@@ -1,0 +1,104 @@
+"""Runs an MLP's first layer by the kernel, and any further hidden layers as matrix products."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from permview._base.cancel import checkpoint
+from permview._base.types import Floats, Indices
+from permview._predict.base import Baseline, Unsupported, Workload
+from permview._predict.links import Link, logistic
+from permview._predict.mlp.layers import ACTIVATIONS, IDENTITY, activate, first_layer, own_sums
+from permview._predict.pairs import dense, table_values
+from permview._predict.pairs.evaluator import PairEvaluator
+from permview._predict.pairs.tiles import Tile
+
+CHUNK_BYTES = 1 << 20
+"""For the units of the pairs that go through the later layers together."""
+
+
+class Layer(NamedTuple):
+    weights: Floats
+    """Inputs x units."""
+    biases: Floats
+
+
+class Mlp(PairEvaluator):
+    name = "mlp"
+
+    def __init__(self, baseline: Baseline, workload: Workload, model: Any) -> None:
+        if model.activation not in ACTIVATIONS:
+            raise Unsupported(f"the activation {model.activation!r} is not a usual one")
+        self._values, self._activation = (
+            table_values(baseline.table),
+            ACTIVATIONS.index(model.activation),
+        )
+        layers = list(map(Layer, map(dense, model.coefs_), map(dense, model.intercepts_)))
+        self.n_outputs = len(layers[-1].biases)
+        if len(layers) == 1:  # no hidden layer
+            layers.append(Layer(np.eye(self.n_outputs), np.zeros(self.n_outputs)))
+            self._activation = IDENTITY
+        self._first, *self._middle, self._last = _padded(layers)
+        self._last_by_output = dense(self._last.weights.T)
+        self._widest = max(len(layer.biases) for layer in (self._first, *self._middle))
+        self.tile_rows = max(4 * CHUNK_BYTES // (8 * self._widest), 1)
+        self.link = Link(np.exp if model.out_activation_ == "exp" else None)
+        if hasattr(model, "classes_"):
+            self.link = Link(logistic, np.asarray(model.classes_))
+        self.slack = _slack(layers, self._values, model.coefs_[0].dtype)
+        super().__init__(baseline, workload, self._values)
+
+    def margins(self, tile: Tile) -> Floats:
+        sums = own_sums(self._values, tile.rows, *self._first)
+        margins = np.empty((self.n_outputs, len(tile.donors)))
+        for feature, starts in enumerate(tile.starts):
+            columns = tile.columns[tile.edges[feature] : tile.edges[feature + 1]]
+            most = (1 if self._middle else 64) * CHUNK_BYTES // (8 * self._widest)
+            size = max(most // max(np.diff(starts).max(), 1), 1)
+            for at in range(0, len(tile.rows), size):
+                checkpoint()
+                rows, own = slice(at, at + size), starts[at : at + size + 1]
+                self._forward(sums[rows], tile.rows[rows], own, tile.donors, columns, margins)
+        margins += self._last.biases[:, None]
+        return margins
+
+    def _forward(
+        self,
+        sums: Floats,
+        rows: Indices,
+        starts: Indices,
+        donors: Indices,
+        columns: Indices,
+        margins: Floats,
+    ) -> None:
+        network = (self._values, self._first.weights, self._activation)
+        pairs, last = (sums, rows, starts, donors, columns), self._last_by_output
+        if not self._middle:
+            first_layer(*network, *pairs, last, margins)
+            return
+        # BLAS rounds the rows at a ragged end in another way, so there is no such end.
+        n_pairs = starts[-1] - starts[0]
+        units = np.empty((n_pairs + -n_pairs % 48, sums.shape[1]))
+        units[n_pairs:] = 0
+        first_layer(*network, *pairs, last[:0], units)
+        for weights, biases in self._middle:
+            units = units @ weights
+            activate(units, biases, self._activation)
+        margins[:, starts[0] : starts[-1]] = np.einsum("ou,pu->op", last, units[:n_pairs])
+
+
+def _padded(layers: Sequence[Layer]) -> list[Layer]:
+    """With idle units up to a multiple of 16 in the first layer, for the vector unit."""
+    (weights, biases), second, *others = layers
+    idle = (0, -len(biases) % 16)
+    first = Layer(np.pad(weights, ((0, 0), idle)), np.pad(biases, idle))
+    return [first, second._replace(weights=np.pad(second.weights, (idle, (0, 0)))), *others]
+
+
+def _slack(layers: Sequence[Layer], values: Floats, dtype: Any) -> float:
+    """Many roundings of a margin, were each input at its largest and the signs at random."""
+    sizes = np.maximum(values.max(axis=0), -values.min(axis=0))
+    for weights, biases in layers:
+        sizes = np.sqrt(sizes**2 @ weights**2 + biases**2) + 1
+    return float(64 * np.finfo(dtype).eps * sizes.max())

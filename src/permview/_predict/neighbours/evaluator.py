@@ -1,0 +1,73 @@
+"""Lays out a k-NN model's training rows for the search, and bounds its rounding."""
+
+from typing import Any
+
+import numpy as np
+
+from permview._base.types import Array, Columns, Floats
+from permview._predict.base import Baseline, Workload
+from permview._predict.links import Link
+from permview._predict.neighbours.search import Space, search
+from permview._predict.neighbours.vote import WEIGHT_ERROR, Voters
+from permview._predict.pairs import dense, private, table_values
+from permview._predict.pairs.evaluator import PairEvaluator
+from permview._predict.pairs.tiles import Tile
+
+MOST_TERMS = 10
+"""Where a shuffle changes more terms of a distance, the model is as fast."""
+
+
+class Neighbours(PairEvaluator):
+    name = "neighbours"
+
+    def __init__(self, baseline: Baseline, workload: Workload, model: Any, squared: bool) -> None:
+        fitted, values = private(model, "_fit_X"), table_values(baseline.table)
+        points = dense(fitted)
+        # Around the medians, distances round less, and most one-hot values stay zero.
+        centre = np.median(points, axis=0)
+        self._values = values - centre
+        self._shares = np.count_nonzero(self._values, axis=0) / len(values)
+        from_norms = squared and private(model, "_fit_method") == "brute"
+        eps = np.finfo(np.float32 if fitted.dtype == np.float32 else float).eps
+        self._space = Space(
+            points=dense((points - centre).T),
+            squared=squared,
+            error=float(8 * (np.sqrt(len(centre)) + 2) * eps),
+            offset=float(centre @ centre) if from_norms else 0.0,
+        )
+        self._voters = _voters(model, list(baseline.predictions) == ["predict"])
+
+        weighted, targets = self._voters.weighted, self._voters.targets
+        if hasattr(model, "classes_"):
+            self.link, self.n_outputs = Link(None, np.asarray(model.classes_)), len(model.classes_)
+            self.slack = WEIGHT_ERROR if weighted else 0.0
+        else:
+            self.link, self.n_outputs = Link(), targets.shape[1]
+            rounding = model.n_neighbors * np.finfo(baseline.predictions["predict"].dtype).eps
+            self.slack = float((weighted * WEIGHT_ERROR + rounding) * np.abs(targets).max())
+        # At worst, each pair of a tile is compared with every training row.
+        self.tile_pairs = max(200_000_000 // (len(points) + 200 * model.n_neighbors), 1)
+        self.tile_rows = max(50_000_000 // points.size, 1)
+        super().__init__(baseline, workload, values)
+
+    def margins(self, tile: Tile) -> Floats:
+        margins = np.zeros((self.n_outputs, len(tile.donors)))
+        search(self._space, self._voters, self._values, tile, margins)
+        return margins
+
+    def is_quick(self, columns: Columns) -> bool:
+        return bool(self._shares[list(columns)].sum() <= MOST_TERMS)
+
+    def error(self, method: str, scores: Array) -> Array:
+        """Where all neighbours agree, a probability is exactly 0 or 1."""
+        return np.asarray(self.slack * ((scores > 0) & (scores < 1)))
+
+
+def _voters(model: Any, labels_only: bool) -> Voters:
+    y, k, weighted = private(model, "_y"), int(model.n_neighbors), model.weights == "distance"
+    if hasattr(model, "classes_"):
+        codes = np.array(y, dtype=np.intp)
+        return Voters(k, weighted, labels_only, np.ones((len(y), 1)), codes, codes)
+    targets = dense(y.reshape(len(y), -1))
+    kinds = np.unique(targets, axis=0, return_inverse=True)[1].ravel()
+    return Voters(k, weighted, False, targets, np.zeros_like(kinds), kinds)

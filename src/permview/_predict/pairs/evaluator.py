@@ -1,0 +1,214 @@
+"""From a kernel's margins for each distinct pair to the model's own answers."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from permview._base.cancel import checkpoint
+from permview._base.types import Array, Columns, Floats, Indices, Predictions
+from permview._predict.base import Baseline, Evaluator, Request, Unsupported, Workload
+from permview._predict.batched import Batched
+from permview._predict.jit import first_call
+from permview._predict.links import Link
+from permview._predict.pairs.distinct import PairFinder, Pairs
+from permview._predict.pairs.ranks import close_in_rank
+from permview._predict.pairs.tiles import Tile, Tiling, on_threads
+
+BATCH_BYTES = 96 << 20
+"""For the pairs and predictions of the requests that are worked on together."""
+TILE_BYTES = 16 << 20
+"""For the margins of one tile."""
+
+
+class _Answers(NamedTuple):
+    """By place: the rows of X, and then one request's pairs."""
+
+    predictions: Predictions
+    exact: Array
+    """Which come from the model itself."""
+
+
+class PairEvaluator(Evaluator):
+    """A subclass gives `margins`. The model settles whatever their rounding could decide."""
+
+    calls_model = False
+    link: Link
+    n_outputs: int
+    slack: float
+    """The most by which a margin can differ from the model's."""
+    tile_rows: int
+    """The most rows in a tile. They bound its memory, and the time between checkpoints."""
+    tile_pairs = 1 << 21
+
+    def __init__(self, baseline: Baseline, workload: Workload, values: Array) -> None:
+        """`values` is X as the model reads it: rows that are equal there get equal predictions."""
+        self.baseline, self.one_pass = baseline, workload.disjoint
+        self._ranked, self._n_threads = workload.ranked, workload.n_threads
+        self._finder, self._model = PairFinder(values), Batched(baseline, noise=None)
+        first_call(self._start, workload.announce)
+
+    def margins(self, tile: Tile) -> Floats:
+        """Outputs x pairs. NaN in a pair's first output leaves that pair to the model."""
+        raise NotImplementedError
+
+    def is_quick(self, columns: Columns) -> bool:
+        """False leaves all pairs of these columns to the model."""
+        return True
+
+    def error(self, method: str, scores: Array) -> Array:
+        """The most by which a classifier's `scores` can differ from the model's."""
+        rounding = 2 * np.finfo(scores.dtype).eps * np.abs(scores)
+        if method == "predict_proba":
+            return np.asarray(2 * self.slack * scores * (1 - scores) + rounding)
+        return np.asarray(self.slack + rounding)
+
+    def levels(self, columns: Columns) -> Indices:
+        return self._finder.levels(columns)
+
+    def predict(self, requests: Sequence[Request]) -> Iterator[Predictions]:
+        if not requests:
+            return
+        n_places = requests[0].donors.size + self.baseline.table.n_rows
+        row_bytes = sum(values[:1].nbytes for values in self.baseline.predictions.values())
+        # Pairs are indexed four times over, and predictions are held by place and by row.
+        most = max(BATCH_BYTES // (n_places * (24 + max(2 * row_bytes, 8 * self.n_outputs))), 1)
+        n_batches = -(-len(requests) // most)
+        for batch in np.array_split(np.arange(len(requests)), n_batches):
+            yield from self._predict([requests[at] for at in batch])
+
+    def _predict(self, requests: Sequence[Request]) -> list[Predictions]:
+        batch = []
+        for request in requests:
+            checkpoint()
+            batch.append(self._finder.find(request))
+        answers = self._answers(batch)
+        n = self.baseline.table.n_rows
+        doubts = [n + np.flatnonzero(each.exact[n:]) for each in answers]
+        for number, values in self._ask(batch, doubts):
+            for method, own in answers[number].predictions.items():
+                own[doubts[number]] = values[method]
+
+        results, ties = [], []
+        for pairs, each in zip(batch, answers, strict=True):
+            checkpoint()
+            results.append({key: v.take(pairs.places, 0) for key, v in each.predictions.items()})
+            ties.append(self._ties(pairs, each))
+        tied = [pairs.places[where] for pairs, where in zip(batch, ties, strict=True)]
+        for number, values in self._ask(batch, tied):
+            for method, own in results[number].items():
+                own[ties[number]] = values[method]
+        return results
+
+    def _answers(self, batch: Sequence[Pairs]) -> list[_Answers]:
+        """A pair that is marked as exact is one that the model must still be asked for."""
+        n, baseline, answers = self.baseline.table.n_rows, self.baseline.predictions, []
+        for pairs in batch:
+            size = n + len(pairs.rows)
+            room = {key: np.empty((size, *v.shape[1:]), v.dtype) for key, v in baseline.items()}
+            for method, values in baseline.items():
+                room[method][:n] = values
+            answers.append(_Answers(room, np.ones(size, dtype=bool)))
+        quick = [at for at, pairs in enumerate(batch) if self.is_quick(pairs.columns)]
+        if not quick:
+            return answers
+        tiling = Tiling([batch[at] for at in quick], n)
+
+        def fill(start: int, stop: int) -> None:
+            checkpoint()
+            tile = tiling.tile(start, stop)
+            margins = self.margins(tile)
+            for feature, at in enumerate(quick):
+                checkpoint()
+                first, last = tiling.starts[feature, [start, stop]]
+                own = margins[:, tile.starts[feature, 0] : tile.starts[feature, -1]]
+                predictions, doubt = self._finish(own, batch[at].rows[first:last])
+                answers[at].exact[n + first : n + last] = doubt
+                for method, values in predictions.items():
+                    answers[at].predictions[method][n + first : n + last] = values
+
+        on_threads(fill, self._cut(tiling), self._n_threads)
+        return answers
+
+    def _finish(self, margins: Floats, rows: Indices) -> tuple[Predictions, Array]:
+        """Where a shuffle leaves the margins as they were, the scores stay the model's own."""
+        predictions, doubt = self._apply(margins)
+        kept = (np.abs(margins - self._own.take(rows, axis=1)) <= self._rounding).all(axis=0)
+        if kept.any():
+            for method, values in predictions.items():
+                if not self._gives_labels(method):
+                    values[kept] = self.baseline.predictions[method][rows[kept]]
+        return predictions, doubt
+
+    def _apply(self, margins: Floats) -> tuple[Predictions, Array]:
+        """What each method returns for these margins, and where that is in doubt."""
+        doubt, predictions = np.isnan(margins[0]), {}
+        known = np.where(doubt, 0, margins).T
+        for method in self.baseline.predictions:
+            predictions[method] = values = self.link.apply(method, known)
+            if not self._gives_labels(method):
+                doubt |= np.isnan(values if values.ndim == 1 else values[:, 0])
+            elif self.slack:
+                doubt |= self.link.undecided(known, self.slack)
+        return predictions, doubt
+
+    def _ties(self, pairs: Pairs, answers: _Answers) -> tuple[Array, ...]:
+        """The repeats and rows where the model must settle the order of the scores."""
+        ties = np.zeros(pairs.places.shape, dtype=bool)
+        if self._ranked and self.slack and self.link.classes is not None:
+            for method, scores in answers.predictions.items():
+                columns = () if method == "predict" else scores.reshape(len(scores), -1).T
+                for column in columns:
+                    error = partial(self.error, method)
+                    ties |= close_in_rank(column, answers.exact, pairs.places, error)
+        return np.unravel_index(np.flatnonzero(ties), ties.shape)
+
+    def _ask(
+        self, batch: Sequence[Pairs], places: Sequence[Indices]
+    ) -> Iterator[tuple[int, Predictions]]:
+        """The model's predictions at each request's `places`, after the request's number."""
+        n, questions = self.baseline.table.n_rows, {}
+        for number, (pairs, where) in enumerate(zip(batch, places, strict=True)):
+            if len(where):
+                at = where[None] - n
+                questions[number] = Request(pairs.columns, pairs.donors[at], pairs.rows[at])
+        replies = self._model.predict(list(questions.values()))
+        for number, reply in zip(questions, replies, strict=True):
+            yield number, {method: values[0] for method, values in reply.items()}
+
+    def _gives_labels(self, method: str) -> bool:
+        return method == "predict" and self.link.classes is not None
+
+    def _cut(self, tiling: Tiling) -> list[tuple[int, int]]:
+        most_rows = min(self.tile_rows, -(-len(tiling.rows) // self._n_threads))
+        return tiling.cut(most_rows, min(self.tile_pairs, TILE_BYTES // (8 * self.n_outputs)))
+
+    def _start(self) -> None:
+        """Work out the margins of every row of X, and compare them with the baseline."""
+        rows = np.arange(self.baseline.table.n_rows)
+        self._finder.find(Request((), rows[None, :1], rows[None, :1]))  # so that it is compiled
+        tiling = Tiling([Pairs((), rows, rows, rows)], len(rows))
+
+        def check(start: int, stop: int) -> Floats:
+            checkpoint()
+            margins = self.margins(tiling.tile(start, stop))
+            predictions, doubt = self._apply(margins)
+            for method, ours in predictions.items():
+                theirs = self.baseline.predictions[method][start:stop]
+                if ours.shape != theirs.shape or not self._agree(method, ours, theirs, ~doubt):
+                    raise Unsupported(f"the {self.name} path disagreed with the model")
+            return margins
+
+        first, *others = self._cut(tiling)  # the first may compile, which is for this thread to do
+        self._own = np.hstack([check(*first), *on_threads(check, others, self._n_threads)])
+        self._rounding = 16 * np.finfo(float).eps * np.abs(np.nan_to_num(self._own)).max()
+
+    def _agree(self, method: str, ours: Array, theirs: Array, sure: Array) -> bool:
+        ours, theirs = ours[sure], theirs[sure]
+        if self._gives_labels(method):
+            return bool((ours == theirs).all())
+        limit = 4 * self.slack + 16 * np.finfo(theirs.dtype).eps
+        if self.link.classes is not None:
+            return bool((np.abs(ours - theirs) <= limit + self.error(method, theirs)).all())
+        return bool(np.allclose(ours, theirs, rtol=limit if self.link.inverse else 0, atol=limit))

@@ -1,0 +1,39 @@
+"""Finds the shuffled rows whose order by score could depend on rounding."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from permview._base.types import Array, Indices
+
+
+def close_in_rank(
+    scores: Array, exact: Array, places: Indices, error: Callable[[Array], Array]
+) -> Array:
+    """Repeats x rows: which could change places with another row of the repeat, or tie with it.
+
+    `scores` are by place, and `exact` marks those that the model gave. `error` bounds how far
+    any other is from the model's. Rows that share a place are equal, and tie in the model too.
+    """
+    flagged = np.zeros(places.shape, dtype=bool)
+    # One sort of all repeats together usually shows that no two scores are close.
+    ranked = np.sort(np.concatenate([np.unique(scores[exact]), scores[~exact]]))
+    close = np.flatnonzero(_close(ranked, error(ranked)))
+    if not len(close):
+        return flagged
+    suspects = np.isin(scores, np.union1d(ranked[close], ranked[close + 1]))[places]
+    for number in np.flatnonzero(np.count_nonzero(suspects, axis=1) > 1):
+        rows = np.flatnonzero(suspects[number])
+        distinct, copies = np.unique(places[number, rows], return_inverse=True)
+        order = np.argsort(scores[distinct])
+        ordered = distinct[order]
+        close = np.flatnonzero(_close(scores[ordered], error(scores[ordered]) * ~exact[ordered]))
+        doubtful = np.zeros(len(distinct), dtype=bool)
+        doubtful[order[close]] = doubtful[order[close + 1]] = True
+        flagged[number, rows] = (doubtful & ~exact[distinct])[copies]
+    return flagged
+
+
+def _close(ranked: Array, errors: Array) -> Array:
+    """Whether each score is close to the next. Two scores with no error never are."""
+    return np.asarray(np.diff(ranked) < errors[1:] + errors[:-1])

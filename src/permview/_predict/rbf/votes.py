@@ -1,0 +1,89 @@
+"""How an SVC turns its margins, one for each two classes, into labels, scores and probabilities."""
+
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from permview._base.types import Array, Floats
+from permview._predict.links import Link
+from permview._predict.pairs import private
+from permview._predict.rbf.coupling import couple
+
+_LEAST_CHANCE = 1e-7
+"""libsvm keeps each contest's probability this far from 0 and 1."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Votes(Link):
+    """A margin above 0 is a vote for the first of its classes; in a binary model, the second."""
+
+    classes: Array
+    by_class: bool
+    """Whether `decision_function` has a column for each class, and not for each contest."""
+    breaks_ties: bool
+    slack: float
+    sigmoids: Floats
+    """The slope and the intercept that make each margin a probability."""
+
+    def apply(self, method: str, margins: Floats) -> Array:
+        if method == "predict_proba":
+            return self._probabilities(margins)
+        if len(self.classes) > 2 and method == "predict":
+            scores = self._scores(margins) if self.breaks_ties else self._tally(margins > 0, 1)
+            return self.classes.take(scores.argmax(axis=1))
+        if self.by_class and method == "decision_function":
+            undecided = super().undecided(np.abs(margins).min(axis=1, keepdims=True), self.slack)
+            return np.where(undecided[:, None], np.nan, self._scores(margins))
+        return super().apply(method, margins)
+
+    def undecided(self, margins: Floats, slack: float) -> Array:
+        close = np.asarray((np.abs(margins) <= slack).any(axis=1))
+        if self.breaks_ties:
+            close |= super().undecided(self._scores(margins), len(self.classes) * slack)
+        return close
+
+    def error(self, method: str, scores: Array) -> Array:
+        """The most by which `scores` can differ from the model's."""
+        eps, k = np.finfo(float).eps, len(self.classes)
+        if method == "predict_proba":  # close to even odds, libsvm gives exactly even odds
+            return np.asarray((scores != 1 / k) * self._chance_error)
+        return np.asarray((k if self.by_class else 1) * self.slack + 2 * eps * np.abs(scores))
+
+    @property
+    def _chance_error(self) -> float:
+        return float(np.abs(self.sigmoids[0]).max() * self.slack + 64 * np.finfo(float).eps)
+
+    def _tally(self, won: Array, whole: float) -> Floats:
+        """In each contest, the first class gets `won`, and the second the rest of `whole`."""
+        totals = np.zeros((len(self.classes), len(won)))
+        for (first, second), own in zip(combinations(range(len(totals)), 2), won.T, strict=True):
+            totals[first] += own
+            totals[second] += whole - own
+        return totals.T
+
+    def _scores(self, margins: Floats) -> Floats:
+        """The votes, plus less than a third of a vote for the sum of the margins."""
+        sums = self._tally(margins, 0)
+        return self._tally(margins >= 0, 1) + sums / (3 * (np.abs(sums) + 1))
+
+    def _probabilities(self, margins: Floats) -> Floats:
+        slopes, intercepts = self.sigmoids
+        signed = -margins if len(self.classes) == 2 else margins
+        chances = special.expit(-(signed * slopes + intercepts))
+        chances = np.ascontiguousarray(chances.clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE))
+        return couple(chances, len(self.classes), 16 * self._chance_error)
+
+
+def votes_of(model: Any, slack: float, with_probabilities: bool) -> Votes:
+    by_class = model.decision_function_shape == "ovr" and len(model.classes_) > 2
+    names = ("_probA", "_probB") if with_probabilities else ()
+    return Votes(
+        classes=np.asarray(model.classes_),
+        by_class=by_class,
+        breaks_ties=bool(by_class and model.break_ties),
+        slack=slack,
+        sigmoids=np.array([private(model, name) for name in names]),
+    )
