@@ -76,6 +76,14 @@ def compile_small_pairs():
         yield
 
 
+@pytest.fixture(autouse=True, scope="module")
+def regressors_have_no_classes():
+    """CatBoost gives its regressors an empty `classes_`, and the kit would expect labels."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(CatBoostRegressor, "classes_", property())
+        yield
+
+
 def label(value):
     return "" if isinstance(value, str) else type(value).__name__
 
@@ -197,7 +205,6 @@ def test_catboost_columns_in_another_order_fall_back():
 
 @pytest.mark.parametrize(("name", "model"), ONE_OF_EACH, ids=label)
 def test_small_jobs_are_left_to_the_model(name, model, monkeypatch):
-    monkeypatch.undo()
     monkeypatch.setattr(pairs, "MIN_NANOSECONDS", 50_000_000)
     X, y, X_test, _ = awkward(0, classes=2)
     assert "too small" in pick(clone(model).fit(X, y), X_test).reason

@@ -18,7 +18,8 @@ def own_sums(values: Floats, rows: Indices, weights: Floats, biases: Floats) -> 
         for unit in range(len(biases)):
             sums[at, unit] = biases[unit]
         for column in range(len(weights)):
-            if value := values[rows[at], column]:
+            value = values[rows[at], column]
+            if value:
                 for unit in range(len(biases)):
                     sums[at, unit] += value * weights[column, unit]
     return sums
