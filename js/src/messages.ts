@@ -5,6 +5,7 @@ export interface Bar {
   value: number | null;
   low: number | null;
   high: number | null;
+  folds: number[];
   negative: boolean;
   color: string;
   opacity: number;

@@ -6,9 +6,12 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from permview._core.cross_validation import CrossValidation
 from permview._core.engine import Engine
 from permview._core.run import Run, blocking
+from permview._core.steps import Steps
 from permview._inputs import Inputs
+from permview._inputs.folds import Folds
 from permview._inputs.options import Options
 from permview._ui.result import Result
 
@@ -19,9 +22,9 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _ARGUMENTS = """
 model : estimator, object with ``predict``, PyTorch module or function of X
-    It must be fitted.
+    It must be fitted, unless `cv` is given.
 X : frame, array, sparse matrix, tensor or list
-    Rows that the model was not fitted on.
+    Rows that the model was not fitted on. With `cv`, all rows.
 y : array, default None
     The true labels, matched to X by position. None if the metric needs none."""
 
@@ -143,7 +146,7 @@ def stream(model: Any, X: Any, y: Any = None, **options: Any) -> Iterator[Result
     return _results(_engine(model, X, y, options, live=True))
 
 
-def _results(engine: Engine) -> Iterator[Result]:
+def _results(engine: Steps) -> Iterator[Result]:
     try:
         for _ in engine.steps():
             yield Result(engine.record("running"))
@@ -154,8 +157,11 @@ def _results(engine: Engine) -> Iterator[Result]:
 
 def _engine(
     model: Any, X: Any, y: Any, given: dict[str, Any], live: bool, weights: Any = None
-) -> Engine:
-    return Engine(Inputs(model, X, y, Options.of(given), live), weights)
+) -> Steps:
+    options = Options.of(given)
+    if options.cv is not None:
+        return CrossValidation(Folds(model, X, y, options, live), weights)
+    return Engine(Inputs(model, X, y, options, live), weights)
 
 
 def _finished(shown: Any) -> Result:

@@ -204,7 +204,7 @@ class PermutationImportance(MetaEstimatorMixin, BaseEstimator):  # type: ignore[
         tested = len(np.unique(np.concatenate([test for _, test in splits])))
         features = [Feature(name, (at,)) for at, name in enumerate(folds[0].names)]
         evidence = Evidence(
-            table, features, None if y is None else as_array(y), classifier, None, None, True
+            table, folds[0].names, features, None if y is None else as_array(y), classifier
         )
         return Result(pool(folds, overlap, tested, evidence))
 

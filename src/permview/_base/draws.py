@@ -16,11 +16,14 @@ class Draws:
     donors: Indices
     """The row whose value each scored row gets."""
     partners: Indices
-    """The row whose randomness each scored row shares. Usually that is its donor."""
+    """The other row of each pair, for the interval. It is the donor, except under `Conditional`,
+    where it is the row whose residual was used."""
     rows: Indices | None
     """The scored rows, or None for all rows in order."""
     n_rows: int
     """The number of rows in X."""
+    start: int = 0
+    """The number of the first of these repeats."""
 
     @classmethod
     def unshuffled(cls, n_rows: int) -> Self:
@@ -45,7 +48,7 @@ class Draws:
         for part in map(slice, edges[:-1], edges[1:]):
             donors, rows = self.donors[part], None if self.rows is None else self.rows[part]
             partners = donors if self.partners is self.donors else self.partners[part]
-            parts.append(Draws(donors, partners, rows, self.n_rows))
+            parts.append(Draws(donors, partners, rows, self.n_rows, self.start + part.start))
         return parts
 
     @cached_property

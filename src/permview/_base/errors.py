@@ -20,3 +20,8 @@ def nearest(wrong: object, valid: Iterable[object]) -> str:
     valid = list(valid)
     close = get_close_matches(str(wrong), [each for each in valid if isinstance(each, str)], n=1)
     return f"Did you mean {close[0]!r}?" if close else f"Choose from {some(valid)}."
+
+
+def error_text(error: BaseException) -> str:
+    """An error's type, message and notes, on one line."""
+    return " ".join([f"{type(error).__name__}: {error}", *getattr(error, "__notes__", ())])

@@ -17,7 +17,7 @@ Predictions = dict[str, Array]
 """A model's output by method, as in ``"predict"``. Its second head is ``"predict#1"``."""
 
 Kind = Literal["difference", "relative", "ratio"]
-Interval = Literal["rows", "shuffles", "folds"]
+Interval = Literal["rows", "clusters", "shuffles", "folds"]
 """What an interval covers."""
 Status = Literal["running", "paused", "done", "partial", "failed"]
 Sense = Literal["score", "loss", "prediction", "label"]
@@ -33,6 +33,8 @@ class Description:
     """Ends the axis title "Drop in accuracy ..."."""
     caveat: str = ""
     """What the method's interval leaves out, as a sentence."""
+    ordered: bool = False
+    """Whether the interval allows for neighbouring rows that are alike."""
     exact: bool = False
     """Whether it is the mean over all possible shuffles."""
     refits: bool = False

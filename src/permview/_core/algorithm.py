@@ -3,7 +3,7 @@
 A feature's importance is how much the model's loss rises when that feature's values are shuffled
 among the rows. One such shuffle is a repeat. The importance is the mean over repeats.
 
-`Algorithm.measure` is the whole computation, for one slice of work: some features in some
+`Algorithm.measure` is the computation, for one slice of work: some features in some
 repeats. `Engine` calls it until every feature has had enough repeats. Each step has an owner:
 
     what to compare    a method's plan (`_methods`)   -> comparisons
@@ -11,6 +11,8 @@ repeats. `Engine` calls it until every feature has had enough repeats. Each step
     predict            an evaluator (`_predict`)      -> predictions, as the model would give them
     score              a metric (`_metrics`)          -> losses
     accumulate         an accumulator (`_stats`)      -> a running mean and its standard error
+
+Two faster forms replace `measure` in special cases, and are tested against it: `exact` and `fused`.
 """
 
 from collections import Counter
@@ -19,12 +21,10 @@ from weakref import WeakKeyDictionary
 
 from permview._base.draws import Draws
 from permview._base.types import Columns, Predictions
-from permview._inputs import Inputs
 from permview._methods import Comparison, Plan, Slice
 from permview._metrics.base import Losses
 from permview._predict.base import Evaluator, Request
 from permview._stats.accumulators import Tallies
-from permview._stats.grouping import Grouping
 
 LossesByMetric = list[Losses]
 
@@ -94,13 +94,11 @@ class Algorithm:
 class ShuffleScorer:
     """Turns shuffles into losses. With ``n_jobs``, each worker gets a copy of it."""
 
-    def __init__(self, inputs: Inputs, evaluator: Evaluator, grouping: Grouping) -> None:
-        self.evaluator, self._grouping = evaluator, grouping
-        self._metrics, self._read, self._predictions = (
-            inputs.metrics,
-            inputs.read,
-            inputs.predictions,
-        )
+    def __init__(self, plan: Plan, evaluator: Evaluator) -> None:
+        self.evaluator, inputs = evaluator, plan.inputs
+        self._subsets = [accumulator.subsets for accumulator in plan.accumulators]
+        self._metrics, self._read = inputs.metrics, inputs.read
+        self._predictions = inputs.predictions
 
     def losses(
         self, column_sets: Sequence[Columns], all_draws: Sequence[Draws]
@@ -126,4 +124,7 @@ class ShuffleScorer:
 
     def _score(self, predictions: Predictions, draws: Draws) -> LossesByMetric:
         responses = self._read(predictions)  # such as labels, from a function's probabilities
-        return [metric.losses(responses, draws, self._grouping.subsets) for metric in self._metrics]
+        return [
+            metric.losses(responses, draws, subsets)
+            for metric, subsets in zip(self._metrics, self._subsets, strict=True)
+        ]

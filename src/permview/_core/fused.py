@@ -25,6 +25,7 @@ def applies(plan: Plan, evaluator: Evaluator) -> bool:
     return (
         inputs.n_scored * len(inputs.features) * inputs.expected_repeats >= MIN_VALUES
         and (options.method, options.shuffle) == (None, None)
+        and plan.grouping.clusters is None
         and not (inputs.sampled or options.per_row or plan.description.exact)
         and all(each.row_wise and each.metric.squared_unit for each in plan.accumulators)
         and np.ndim(inputs.predictions.get("predict", 0)) == 1

@@ -22,9 +22,8 @@ from permview._base.draws import Draws
 from permview._base.types import Array, Columns
 from permview._base.warnings import Caught, catching, pass_on
 from permview._core.algorithm import LossesByMetric, ShuffleScorer
-from permview._inputs import Inputs
+from permview._methods import Plan
 from permview._predict.base import Evaluator
-from permview._stats.grouping import Grouping
 
 _Piece = tuple[Columns, Draws]
 _Done = tuple[list[LossesByMetric], Caught]
@@ -36,11 +35,12 @@ _MOST_CELLS = 1 << 23
 class ParallelScorer(ShuffleScorer):
     """Each worker gets the model and data once. After that only donors and losses travel."""
 
-    def __init__(self, inputs: Inputs, evaluator: Evaluator, grouping: Grouping) -> None:
-        super().__init__(inputs, evaluator, grouping)
+    def __init__(self, plan: Plan, evaluator: Evaluator) -> None:
+        super().__init__(plan, evaluator)
+        inputs = plan.inputs
         self._backend, self._n_jobs, self._config = inputs.backend, inputs.n_jobs, inputs.config
         self._cluster: Any = getattr(inputs.backend, "client", None)  # Dask's backend has one
-        self._scorer = ShuffleScorer(inputs, evaluator, grouping)
+        self._scorer = ShuffleScorer(plan, evaluator)
         self._folder: tempfile.TemporaryDirectory[str] | None = None
         self._sent: Any = None
 

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
 from permview._base.types import Status
-from permview._core.engine import Engine
 from permview._core.schedule import Progress
+from permview._core.steps import Steps
 from permview._results.record import Record
 
 QUIET_SECONDS = 2.0
@@ -19,8 +19,8 @@ QUIET_SECONDS = 2.0
 class Run:
     """The thread lives only while there is work, so a paused or finished run costs nothing."""
 
-    def __init__(self, engine: Engine) -> None:
-        self.engine: Engine | None = engine
+    def __init__(self, engine: Steps) -> None:
+        self.engine: Steps | None = engine
         self.status: Status = "paused"
         self.error: Exception | None = None
         self._background = False
@@ -108,7 +108,7 @@ class Run:
         assert self._last
         return self._last
 
-    def _open_engine(self) -> Engine:
+    def _open_engine(self) -> Steps:
         if self.engine is None:
             raise RuntimeError("This run was closed, and has let go of its model. Start a new one.")
         return self.engine
@@ -127,7 +127,7 @@ class Run:
             target=context.run, args=(self._work, engine), name="permview", daemon=True
         ).start()
 
-    def _work(self, engine: Engine) -> None:
+    def _work(self, engine: Steps) -> None:
         try:
             self._notify()
             while not self._end_if_idle(engine):
@@ -143,7 +143,7 @@ class Run:
                 engine.release()
             self._notify()
 
-    def _end_if_idle(self, engine: Engine) -> bool:
+    def _end_if_idle(self, engine: Steps) -> bool:
         """Under the lock, so that a `resume` or `more` either is seen here or starts anew."""
         with self._lock:
             if engine.finished or engine.seconds_left <= 0 or self._stop:

@@ -13,8 +13,8 @@ FIRST_LOOK = 10
 LOOK_EVERY = 5
 """The stopping rule looks at fixed repeats only, so that the size of slices cannot move a stop."""
 
-_MOST_WITHOUT_ROWS = 30
-"""An interval over shuffles shrinks as fast as their noise, so the rule would never stop it."""
+_MOST_REPEATS_FOR_SHUFFLES = 30
+"""The rule wants shuffle noise to be a small part of the interval. If it is all, stop here."""
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,11 @@ def _repeats_needed(tallies: Tallies, plan: Plan) -> int:
         noise = shuffle_noise(tally.values)
         allowed = np.fmax(tally.spread.se / 3, 0.01 * abs(tally.values.mean()))
         if np.inf > noise > allowed:
-            most = _MOST_WITHOUT_ROWS if accumulator.interval == "shuffles" else plan.most_repeats
+            most = (
+                _MOST_REPEATS_FOR_SHUFFLES
+                if accumulator.interval == "shuffles"
+                else plan.most_repeats
+            )
             shortfall = (noise / max(allowed, noise / 100)) ** 2
             needed = max(needed, min(int(repeats * shortfall) + 1, most, plan.most_repeats))
     return needed

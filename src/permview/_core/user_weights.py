@@ -1,14 +1,14 @@
 """The user's own numbers for the comparison panel."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from permview._adapters.data.features import Feature, Header
 from permview._base.errors import nearest
 from permview._base.types import Weights
-from permview._inputs import Inputs
 from permview._results.record import Record
 
 
@@ -16,10 +16,10 @@ class _Checked(dict[str, float]):
     """Weights by label that were checked once. A regrouped run may lack some of the labels."""
 
 
-def by_name(weights: Any, inputs: Inputs) -> _Checked:
+def by_name(weights: Any, header: Header, features: Sequence[Feature]) -> _Checked:
     if isinstance(weights, _Checked):
         return weights
-    header, names = inputs.header, [feature.name for feature in inputs.features]
+    names = [feature.name for feature in features]
     if not isinstance(weights, Mapping | pd.Series):
         labels = header.labels if np.size(weights) == len(header.labels) else names
         if np.ndim(weights) != 1 or len(weights) != len(labels):
@@ -29,7 +29,7 @@ def by_name(weights: Any, inputs: Inputs) -> _Checked:
             )
         weights = dict(zip(labels, weights, strict=True))
     elif isinstance(weights, pd.Series) and not set(map(str, weights.index)) & set(header.labels):
-        return by_name(weights.to_numpy(), inputs)
+        return by_name(weights.to_numpy(), header, features)
     known = dict.fromkeys([*header.labels, *names])
     for key, value in weights.items():
         if str(key) not in known:

@@ -9,6 +9,7 @@ from permview._adapters.data.association import correlated_groups, onehot_groups
 from permview._adapters.data.features import (
     Header,
     in_column_order,
+    is_both,
     is_mask,
     masked_groups,
     named_groups,
@@ -22,6 +23,9 @@ def read_groups(groups: Any, table: Table, header: Header) -> Mapping[str, Colum
         return {}
     if isinstance(groups, Mapping):
         return named_groups(groups, header)
+    if is_both(groups):
+        dummies = onehot_groups(table, header.labels)
+        return correlated_groups(table, header.labels, dummies)
     if is_mask(groups):
         shape = table.row_shape if isinstance(table, ArrayTable) else (table.width,)
         mask = as_array(in_column_order(groups, header))
@@ -31,6 +35,6 @@ def read_groups(groups: Any, table: Table, header: Header) -> Mapping[str, Colum
         find = correlated_groups if groups == "correlated" else onehot_groups
         return find(table, header.labels)
     raise ValueError(
-        "groups must be a dict such as {'legs': ['left', 'right']}, 'correlated', 'onehot' or "
-        f"an array with a group id for each cell of a row, not {groups!r}."
+        "groups must be a dict such as {'legs': ['left', 'right']}, 'correlated', 'onehot', a list "
+        f"of those two, or an array with a group id for each cell of a row, not {groups!r}."
     )

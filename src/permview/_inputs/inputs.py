@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import pandas as pd
 import sklearn
@@ -17,16 +17,20 @@ from permview._adapters.data.truth import Truth, head_names, index_order, read_t
 from permview._adapters.models import as_model
 from permview._adapters.models.checks import check_columns
 from permview._adapters.models.estimators import head, tidy
+from permview._adapters.models.rankers import Ranking, ranking_of
+from permview._adapters.models.wrappers import take_apart
 from permview._base.errors import some
-from permview._base.types import Columns
+from permview._base.finding import Finding
+from permview._base.types import Columns, Indices
 from permview._base.warnings import Caught, catching
+from permview._inputs.clusters import read_clusters
 from permview._inputs.groups import read_groups
 from permview._inputs.guard import Guard
 from permview._inputs.limits import check_kind, check_per_row, check_size, classes_of_rows
 from permview._inputs.options import Options, is_whole
 from permview._metrics.outputs.responses import Outputs
-from permview._metrics.resolve import is_several, model_scorers, resolve
-from permview._shuffles import as_shuffle
+from permview._metrics.resolve import is_several, model_scorers, per_query, resolve
+from permview._shuffles import Shuffle, as_shuffle
 from permview._shuffles.shuffler import Shuffler
 
 
@@ -38,20 +42,18 @@ class Inputs:
 
     def __init__(self, model: Any, X: Any, y: Any, options: Options, live: bool) -> None:
         self.live = live
-        # Both libraries keep their settings per thread.
+        # scikit-learn and joblib keep their settings per thread.
         self.config = sklearn.get_config()
         self.backend = get_active_backend()[0]
         self.n_jobs: int = effective_n_jobs(options.n_jobs)
         self.model = as_model(model)
-        self.table = _read_table(X, options)
+        self.table, self.clusters, self.shuffle, options, self.findings = read_rows(
+            model, X, y, options
+        )
         check_columns(model, self.table)
         self.header = Header(self.table, options.feature_names)
         y = _gather_heads(y, options.target, self.table.n_rows)
         truth = read_truth(y, options.sample_weight, self.table.n_rows)
-        self.shuffle = as_shuffle(options.shuffle)
-        per_row = {"y": y, "sample_weight": options.sample_weight, "strata": self.shuffle._strata}
-        self.findings = [*index_order(X, per_row), *getattr(options.method, "_findings", ())]
-        self.shuffle._check(self.table)
         self._rng = self.shuffle._seed(check_random_state(options.random_state))
         if live or self.n_jobs > 1:
             self.model = self.model.frozen()
@@ -63,7 +65,14 @@ class Inputs:
         self.warnings: Caught = {}
         with catching(self.warnings):
             self.outputs = outputs = Outputs(self.model, self.table, truth, options.target)
-            self.metrics = resolve(options.scoring, outputs)
+            if options.scoring is None and (ranking := _ranking(self.model.estimator)):
+                if options.max_samples is not None:
+                    raise ValueError(
+                        "A ranker's metric needs whole queries. Leave out max_samples."
+                    )
+                self.metrics = [per_query(ranking, self.clusters, outputs)]
+            else:
+                self.metrics = resolve(options.scoring, outputs)
             exposed = self.live and not self.model.is_copy
             self.guard = Guard(self.model, self.table, outputs.calls) if exposed else None
         self.model_scorers = model_scorers(self.metrics)
@@ -115,6 +124,32 @@ class Inputs:
         """Raise if a model that could not be copied has been refitted."""
         if self.guard:
             self.guard.check()
+
+
+class Rows(NamedTuple):
+    table: Table
+    clusters: Indices | None
+    """A code for each row's cluster."""
+    shuffle: Shuffle
+    options: Options
+    """Without the name of a column that was set aside."""
+    findings: list[Finding]
+
+
+def read_rows(model: Any, X: Any, y: Any, options: Options) -> Rows:
+    """X, and the other arguments that describe its rows. The model need not be fitted."""
+    is_ranker = _ranking(model) is not None
+    clusters, table, options = read_clusters(model, is_ranker, _read_table(X, options), options)
+    shuffle = as_shuffle(options.shuffle)
+    shuffle._check(table)
+    per_row = {"y": y, "sample_weight": options.sample_weight, "clusters": options.clusters}
+    findings = index_order(X, per_row | {"strata": shuffle._strata})
+    findings += getattr(options.method, "_findings", ())
+    return Rows(table, clusters, shuffle, options, findings)
+
+
+def _ranking(model: Any) -> Ranking | None:
+    return ranking_of(take_apart(model)[1])
 
 
 def _read_table(X: Any, options: Options) -> Table:

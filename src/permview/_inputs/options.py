@@ -24,8 +24,13 @@ class Options:
         As in scikit-learn, with the same shuffles for the same seed.
     features : list of names or positions, default None
         The columns or groups to measure. None measures all.
-    groups : dict, "correlated", "onehot" or array, default None
+    groups : dict, "correlated", "onehot", a list of both, or array, default None
         Columns to shuffle together and show as one. An array is a mask over one row of X.
+    clusters : array, or the name of a column or index level, default None
+        One label per row. Rows that share a label, such as one customer's, count as one
+        observation, and stay in one fold. For a ranker these are the queries.
+    cv : int, splitter or iterable of splits, default None
+        Fit a clone on each fold's training rows, and measure it on its test rows.
     kind : "difference", "relative" or "ratio", default "difference"
         The drop in score; that drop over the size of the baseline; or shuffled over baseline loss.
     sample_weight : array, default None
@@ -69,6 +74,8 @@ class Options:
     target: Any = None
     per_row: bool = False
     engine: Literal["auto", "batched", "plain"] = "auto"
+    clusters: Any = None
+    cv: Any = None
 
     @classmethod
     def of(cls, given: dict[str, Any]) -> Self:
@@ -106,7 +113,7 @@ def _between(value: Any, low: float, high: float) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and low < float(value) <= high
 
 
-_ALIASES = {"n_iter": "n_repeats", "metric": "scoring", "seed": "random_state"}
+_ALIASES = {"n_iter": "n_repeats", "metric": "scoring", "seed": "random_state", "folds": "cv"}
 
 _RULES: dict[str, tuple[Any, str]] = {
     "n_repeats": (

@@ -7,17 +7,30 @@ from permview._methods.exact import ExactPlan
 from permview._methods.shapley import Shapley
 from permview._methods.stepwise import Multipass
 
-__all__ = ["Comparison", "DropColumn", "Multipass", "Plan", "Shapley", "Slice", "plan_for"]
+__all__ = [
+    "Comparison",
+    "DropColumn",
+    "Multipass",
+    "Plan",
+    "Shapley",
+    "Slice",
+    "check_method",
+    "plan_for",
+]
 
 
-def plan_for(inputs: Inputs) -> Plan:
-    """Raise if the method does not go with the other options."""
-    method = inputs.options.method
+def check_method(method: object) -> None:
     if method is not None and not isinstance(method, Method):
         raise TypeError(
             "method must be permview.Multipass(), permview.Shapley() or "
             f"permview.DropColumn(X_train, y_train), not {method!r}."
         )
+
+
+def plan_for(inputs: Inputs) -> Plan:
+    """Raise if the method does not go with the other options."""
+    check_method(inputs.options.method)
+    method: Method | None = inputs.options.method
     if inputs.options.n_repeats == "exact":
         return ExactPlan(inputs)
     return Plan(inputs) if method is None else method._plan(inputs)

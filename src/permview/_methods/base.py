@@ -10,7 +10,8 @@ from permview._metrics.base import Losses
 from permview._predict.base import Baseline, Workload
 from permview._predict.choose import Choice, choose
 from permview._predict.threads import openmp_threads
-from permview._stats.accumulators import accumulator_for
+from permview._stats import accumulator_for
+from permview._stats.accumulators import Design
 from permview._stats.grouping import Grouping
 
 
@@ -18,13 +19,13 @@ class Comparison(NamedTuple):
     """The unit of work: how much the loss rises from one set of shuffled columns to another."""
 
     key: int
-    """The entry of the result that it counts towards: a feature's position."""
+    """What it counts towards: a feature's position in the result."""
     before: Columns
     after: Columns
 
 
 class Slice(NamedTuple):
-    """About 0.1 s of work: these entries of the result, in these repeats."""
+    """About 0.1 s of work: these keys, in these repeats."""
 
     keys: list[int]
     repeats: range
@@ -49,21 +50,26 @@ class Plan:
         self.inputs = inputs
         # Read here, in the caller's thread.
         self._threads = None if options.n_jobs or inputs.n_jobs > 1 else openmp_threads()
-        self.description = Description(action=shuffle._action, caveat=shuffle._caveat)
         self.grouping = Grouping(
-            inputs.table.n_rows, inputs.strata, shuffle._ordered, inputs.shuffler.seed
+            inputs.table.n_rows,
+            inputs.shuffler.seed,
+            inputs.strata,
+            inputs.clusters,
+            shuffle._ordered,
         )
-        self.accumulators = [
-            accumulator_for(
-                metric,
-                options.kind,
-                options.per_row,
-                self.grouping,
-                inputs.n_scored,
-                shuffle._shared,
-            )
-            for metric in inputs.metrics
-        ]
+        self.description = Description(
+            action=shuffle._action, caveat=shuffle._caveat, ordered=self.grouping.ordered
+        )
+        design = Design(
+            options.kind, options.per_row, self.grouping, inputs.n_scored, shuffle._shared
+        )
+        self.accumulators = [accumulator_for(metric, design) for metric in inputs.metrics]
+
+    @property
+    def own_share(self) -> float:
+        """The share of donors that come from the row's own cluster only by chance."""
+        by_chance = self.inputs.shuffle._uniform and not self.description.refits
+        return min(self.grouping.own_share, 0.9) if by_chance else 0.0
 
     def comparisons(self, work: Slice) -> list[Comparison]:
         return [Comparison(key, (), self.inputs.columns[key]) for key in work.keys]
@@ -102,6 +108,9 @@ class Plan:
 
 class Method:
     """The user's choice of method. Its members are private because its subclasses are public."""
+
+    _why_not_cv = ""
+    """Why it cannot be cross-validated, if it cannot."""
 
     def _plan(self, inputs: Inputs) -> Plan:
         raise NotImplementedError

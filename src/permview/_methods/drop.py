@@ -62,6 +62,7 @@ class DropColumn(Method):
     """
 
     __module__ = "permview"  # pickles then name it by its public path
+    _why_not_cv = "it has training rows of its own. Leave out cv or method"
     _findings: tuple[Finding, ...] = ()
 
     def __init__(

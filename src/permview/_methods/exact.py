@@ -77,6 +77,7 @@ def tables_needed(inputs: Inputs, evaluator: Evaluator) -> int:
     for columns in inputs.columns:
         n_levels = int(evaluator.levels(columns).max()) + 1
         is_swept = inputs.disjoint and evaluator.can_sweep(columns)
+        # A sweep was measured to cost about as much as 8 tables, and more with many levels.
         tables += 8 + n_levels // 256 if is_swept else n_levels
         if tables * inputs.n_scored > MAX_ROWS:
             break

@@ -34,6 +34,7 @@ class Multipass(Method):
     """
 
     __module__ = "permview"  # pickles then name it by its public path
+    _why_not_cv = "each fold would take the features in another order. Use Shapley()"
 
     def __init__(self, steps: int | None = None) -> None:
         self._steps = checked_steps(steps)

@@ -71,7 +71,8 @@ class Losses:
 
 
 Subsets = Callable[[Draws], Array]
-"""Gives masks, repeats x subsets x rows, of the rows that an interval needs scored on their own."""
+"""Gives masks, repeats x subsets x rows, of the rows that an interval needs scored on their own.
+An empty mask is skipped."""
 
 
 class BoundMetric:
@@ -93,6 +94,14 @@ class BoundMetric:
     """Whether it may rank the rows by their scores, so that ties between rows matter."""
     splits: Literal["rows", "subsets"] | None = None
     """Which parts its `Losses` have."""
+    why_whole = ""
+    """If it has neither, why not. It follows the metric's name in a sentence."""
+    holds_on_blocks = False
+    """Whether a tenth of the rows, on their own, score about as all rows do."""
+    needs_model = False
+    """Whether it needs the real model and a real table, and not only predictions."""
+    scores_constants = True
+    """Whether a model that gives every row the same prediction has a meaningful score."""
     is_row_mean = False
     """Whether it is a mean of losses that each depend on one row alone."""
     squared_unit = 0.0
@@ -130,7 +139,7 @@ class BoundMetric:
         if kind == "difference":
             return scale
         perfect = self.perfect or 0.0
-        top = perfect if self.is_row_mean else 0.0  # the score when the loss is 0
+        top = self.top
         if kind == "ratio":
             return baseline.map(lambda loss, unit: loss + (perfect - top) * unit, scale)
         score = baseline.map(lambda loss, unit: top * unit - loss, scale)
@@ -140,8 +149,12 @@ class BoundMetric:
         """The score of one prediction for each row of X."""
         draws = Draws.unshuffled(len(self.y))
         losses = self.losses({key: values[None] for key, values in predictions.items()}, draws)
-        top = self.perfect or 0.0 if self.is_row_mean else 0.0
-        return top - float(losses.whole[0] / self.scale(draws).whole[0])
+        return self.top - float(losses.whole[0] / self.scale(draws).whole[0])
+
+    @property
+    def top(self) -> float:
+        """The score when the loss is 0."""
+        return 0.0
 
     def weighted(self, values: Array, draws: Draws) -> Array:
         """Per-row `values` times the rows' weights."""
@@ -151,7 +164,7 @@ class BoundMetric:
         """Each repeat's weighted sum of per-row `values`."""
         return np.asarray(self.weighted(values, draws).sum(axis=1))
 
-    def any(self, rise: Losses, draws: Draws) -> bool:
+    def has_changed(self, rise: Losses, draws: Draws) -> bool:
         """Whether the loss of all rows, of a subset or of a row with weight has changed."""
         if rise.whole.any() or (rise.by_subset is not None and np.nan_to_num(rise.by_subset).any()):
             return True
@@ -163,8 +176,12 @@ class RowMetric(BoundMetric):
 
     perfect: float = 0.0
     ranks = False
-    splits = "rows"
+    splits: Literal["rows"] | None = "rows"
     is_row_mean = True
+
+    @property
+    def top(self) -> float:
+        return self.perfect
 
     def row_scale(self, draws: Draws) -> Floats:
         return np.ones((1, draws.donors.shape[1]))

@@ -2,8 +2,11 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
-from permview._metrics import labels, probabilities, ranks, regression
+from sklearn import metrics
+
+from permview._metrics import deviances, labels, probabilities, ranks, recognise, regression
 from permview._metrics.base import BoundMetric, Targets
 
 VECTORISED: dict[str, Callable[[Targets], BoundMetric]] = {
@@ -12,6 +15,11 @@ VECTORISED: dict[str, Callable[[Targets], BoundMetric]] = {
     "neg_root_mean_squared_error": regression.RootSquaredError,
     "neg_mean_absolute_error": regression.AbsoluteError,
     "neg_mean_absolute_percentage_error": regression.PercentageError,
+    "neg_mean_squared_log_error": deviances.SquaredLogError,
+    "neg_root_mean_squared_log_error": deviances.RootSquaredLogError,
+    "neg_mean_poisson_deviance": partial(deviances.tweedie, power=1),
+    "neg_mean_gamma_deviance": partial(deviances.tweedie, power=2),
+    "d2_absolute_error_score": partial(deviances.pinball, explained=True),
     "accuracy": labels.Accuracy,
     "balanced_accuracy": partial(labels.LabelRatio, ratio="recall", average="balanced"),
     "matthews_corrcoef": labels.Matthews,
@@ -33,6 +41,26 @@ VECTORISED: dict[str, Callable[[Targets], BoundMetric]] = {
         for suffix in ("", "_weighted")
     },
 }
+
+WITH_PARAMETER: dict[Callable[..., float], tuple[Callable[..., BoundMetric], str, bool]] = {
+    metrics.mean_tweedie_deviance: (deviances.tweedie, "power", True),
+    metrics.d2_tweedie_score: (partial(deviances.tweedie, explained=True), "power", False),
+    metrics.mean_pinball_loss: (deviances.pinball, "alpha", True),
+    metrics.d2_pinball_score: (partial(deviances.pinball, explained=True), "alpha", False),
+}
+"""Functions with no scorer's name: each one's form, its parameter, and whether it is a loss."""
+
+
+def vectorised_form(scorer: Any) -> Callable[[Targets], BoundMetric] | None:
+    """For a scorer from ``make_scorer``."""
+    if name := recognise.known_name(scorer):
+        return VECTORISED.get(name)
+    function, arguments = recognise.function_of(scorer)
+    for known, (form, parameter, is_loss) in WITH_PARAMETER.items():
+        if function is known and arguments.keys() <= {parameter}:
+            usual = recognise.is_loss(scorer) == is_loss and not recognise.reads_scores(scorer)
+            return partial(form, **arguments) if usual else None
+    return None
 
 
 def wants_labels(name: str) -> bool:

@@ -9,7 +9,7 @@ from permview._metrics.base import BoundMetric, Targets
 
 def constant_score(metric: BoundMetric) -> float | None:
     """The score of the best constant guess, where the metric can score one."""
-    if not metric.is_score or not metric.targets.truth.known:
+    if not (metric.is_score and metric.scores_constants) or not metric.targets.truth.known:
         return None
     scores = []
     for guess in _guesses(metric.targets):
@@ -18,7 +18,7 @@ def constant_score(metric: BoundMetric) -> float | None:
         }
         try:
             scores.append(metric.score(constant))
-        except Exception:  # a user's metric may refuse, and an opaque one needs a real model
+        except Exception:  # a user's metric may refuse
             return None
     return max(filter(np.isfinite, scores), default=None)
 

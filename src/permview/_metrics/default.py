@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.metrics import d2_tweedie_score, get_scorer, get_scorer_names, make_scorer
 
 from permview._adapters.models.wrappers import layers
 from permview._metrics.outputs.responses import Outputs
@@ -35,6 +35,11 @@ def default_scoring(outputs: Outputs) -> Any:
         return "r2"
     outputs.try_model()
     if _library(inner):
+        powers = {"PoissonRegressor": 1, "GammaRegressor": 2}
+        if (power := getattr(inner, "power", powers.get(type(inner).__name__))) is not None:
+            explained = make_scorer(d2_tweedie_score, power=power)
+            if _agrees(outputs, explained):
+                return {"score": explained}
         told = getattr(inner, "scoring", None)
         named = [told] if isinstance(told, str) and told in get_scorer_names() else []
         for name in (*named, "r2" if outputs.targets.classes is None else "accuracy"):

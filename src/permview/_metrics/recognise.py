@@ -9,7 +9,7 @@ _PARTS = ("_score_func", "_sign", "_kwargs", "_response_method")
 """A scorer has no public attributes. The tests fail if these private ones change."""
 
 
-def is_made(scorer: Any) -> bool:
+def is_from_make_scorer(scorer: Any) -> bool:
     """Whether ``make_scorer`` made it."""
     return type(scorer) is type(_stock()["r2"])
 
@@ -18,7 +18,9 @@ def known_name(scorer: Any) -> str:
     """The name under which scikit-learn has this very scorer, or nothing."""
     if isinstance(scorer, str):
         return scorer
-    if not is_made(scorer) or any(hasattr(each, "shape") for each in scorer._kwargs.values()):
+    if not is_from_make_scorer(scorer) or any(
+        hasattr(each, "shape") for each in scorer._kwargs.values()
+    ):
         return ""
     same = (name for name, other in _stock().items() if _parts(other) == _parts(scorer))
     return next(same, "")
@@ -27,7 +29,7 @@ def known_name(scorer: Any) -> str:
 def is_loss(scorer: Any) -> bool:
     """Whether the score is a loss that was negated."""
     scorer = _stock().get(scorer) if isinstance(scorer, str) else scorer
-    return is_made(scorer) and scorer._sign < 0
+    return is_from_make_scorer(scorer) and scorer._sign < 0
 
 
 def reads_scores(scorer: Any) -> bool:
@@ -35,8 +37,13 @@ def reads_scores(scorer: Any) -> bool:
     return bool(scorer._response_method != "predict")
 
 
+def function_of(scorer: Any) -> tuple[Any, dict[str, Any]]:
+    """The function and keyword arguments that ``make_scorer`` was given."""
+    return scorer._score_func, scorer._kwargs
+
+
 def function_name(scorer: Any) -> str:
-    return getattr(scorer._score_func if is_made(scorer) else scorer, "__name__", "")
+    return getattr(scorer._score_func if is_from_make_scorer(scorer) else scorer, "__name__", "")
 
 
 @cache

@@ -7,7 +7,7 @@ from permview._base.types import Array, Floats, Predictions
 from permview._metrics.base import BoundMetric, RowMetric, SmoothMetric, Targets
 
 
-class _Regression(BoundMetric):
+class Regression(BoundMetric):
     ranks = False
 
     def __init__(self, targets: Targets) -> None:
@@ -19,21 +19,23 @@ class _Regression(BoundMetric):
         self.methods = (targets.first_of("predict"),)
 
     def errors(self, predictions: Predictions, draws: Draws) -> Floats:
+        return np.asarray(self.predicted(predictions) - draws.at_rows(self.y))
+
+    def predicted(self, predictions: Predictions) -> Array:
         predicted = predictions["predict"]
         if [size for size in predicted.shape[2:] if size > 1] != [n for n in self._shape if n > 1]:
             raise ValueError(
                 f"the model gives {int(np.prod(predicted.shape[2:]))} outputs for each row and y "
                 f"has {self.y[0].size}; choose an output with target="
             )
-        predicted = predicted.reshape(predicted.shape[:2] + self.y.shape[1:])
-        return np.asarray(predicted - draws.at_rows(self.y))
+        return predicted.reshape(predicted.shape[:2] + self.y.shape[1:])
 
 
 def _over_targets(losses: Array) -> Floats:
     return losses if losses.ndim == 2 else np.asarray(losses.mean(axis=2))
 
 
-class SquaredError(_Regression, RowMetric):
+class SquaredError(Regression, RowMetric):
     squared_unit = 1.0
 
     def row_losses(self, predictions: Predictions, draws: Draws) -> Floats:
@@ -41,18 +43,18 @@ class SquaredError(_Regression, RowMetric):
         return _over_targets(np.square(errors, out=errors))
 
 
-class AbsoluteError(_Regression, RowMetric):
+class AbsoluteError(Regression, RowMetric):
     def row_losses(self, predictions: Predictions, draws: Draws) -> Floats:
         return _over_targets(np.abs(self.errors(predictions, draws)))
 
 
-class PercentageError(_Regression, RowMetric):
+class PercentageError(Regression, RowMetric):
     def row_losses(self, predictions: Predictions, draws: Draws) -> Floats:
         size = np.maximum(np.abs(draws.at_rows(self.y)), np.finfo(float).eps)
         return _over_targets(np.abs(self.errors(predictions, draws)) / size)
 
 
-class R2(_Regression, RowMetric):
+class R2(Regression, RowMetric):
     """Each target's squared error in units of its variance, so that targets count equally."""
 
     perfect = 1.0
@@ -86,7 +88,7 @@ class R2(_Regression, RowMetric):
         return _over_targets(squares / variance), variance
 
 
-class RootSquaredError(_Regression, SmoothMetric):
+class RootSquaredError(Regression, SmoothMetric):
     perfect = 0.0
 
     def slopes(self, predictions: Predictions, draws: Draws) -> tuple[Floats, Floats]:

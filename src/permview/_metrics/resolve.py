@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -10,15 +10,18 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import get_scorer, get_scorer_names, make_scorer
 
+from permview._adapters.models.rankers import Ranking
 from permview._base.errors import nearest
+from permview._base.types import Indices
 from permview._metrics import recognise
-from permview._metrics.base import BoundMetric, Unsuited
-from permview._metrics.catalogue import VECTORISED, perfect_score, wants_labels
+from permview._metrics.base import BoundMetric, Targets, Unsuited
+from permview._metrics.catalogue import perfect_score, vectorised_form, wants_labels
 from permview._metrics.custom import Metric
 from permview._metrics.default import default_scoring, missing_y, own_score
 from permview._metrics.outputs import ModelError
 from permview._metrics.outputs.responses import Outputs
 from permview._metrics.prediction import LabelChanges, Prediction
+from permview._metrics.queries import PerQuery
 from permview._metrics.scorers import Opaque, Replayed, Scorer
 
 
@@ -49,6 +52,26 @@ def resolve(scoring: Any, outputs: Outputs) -> list[BoundMetric]:
         if not math.isfinite(score := metric.baseline):
             raise ValueError(f"scoring={metric.name!r} is {score} on this data. Choose another.")
     return metrics
+
+
+def per_query(ranking: Ranking, queries: Indices | None, outputs: Outputs) -> BoundMetric:
+    """What ``scoring=None`` means for a ranker."""
+    if not outputs.targets.truth.known:
+        raise missing_y()
+    if queries is not None:
+        metric = PerQuery(outputs.targets, ranking, queries)
+        return _scored(metric, metric.name, outputs)
+    ask = "Pass clusters= with each row's query, or give X a column named 'qid'"
+    if not ranking.scores_without_queries:
+        raise ValueError(f"model is a ranker, and the queries are missing. {ask}.")
+    metric = PerQuery(outputs.targets, ranking, np.zeros(outputs.table.n_rows, dtype=np.intp))
+    metric.splits, metric.why_whole = None, f"takes all rows as one query here. {ask}"
+    return _scored(metric, "score", outputs)
+
+
+def metric_names(scoring: Any) -> list[str]:
+    """The labels that the metrics will have. Raise if `scoring` is not valid for any model."""
+    return list(_named(scoring))
 
 
 def model_scorers(metrics: list[BoundMetric]) -> list[Opaque]:
@@ -156,18 +179,18 @@ def _metrics(name: str, wanted: Any, outputs: Outputs) -> list[BoundMetric]:
         )
         return [_scored(output, name, outputs)]
     scorer = get_scorer(wanted)
-    if not recognise.is_made(scorer):
+    if not recognise.is_from_make_scorer(scorer):
         return _callable(name, scorer, outputs)
-    metric = _made(name, standard, scorer, outputs)
+    metric = _from_make_scorer(name, standard, scorer, outputs)
     metric.scorer, metric.sense = standard, "loss" if recognise.is_loss(scorer) else "score"
     return [metric]
 
 
-def _made(name: str, standard: str, scorer: Scorer, outputs: Outputs) -> BoundMetric:
+def _from_make_scorer(name: str, standard: str, scorer: Scorer, outputs: Outputs) -> BoundMetric:
     """A scorer from ``make_scorer``, which needs nothing of the model but one response."""
     targets = outputs.targets
     replayed = Replayed(targets, scorer, wants_labels(standard) or recognise.reads_scores(scorer))
-    if standard in VECTORISED and (fast := _vectorised(name, standard, replayed, outputs)):
+    if (form := vectorised_form(scorer)) and (fast := _vectorised(name, form, replayed, outputs)):
         return fast
     if targets.classes is None and not targets.multilabel and recognise.reads_scores(scorer):
         return _opaque(name, scorer, outputs)
@@ -179,9 +202,10 @@ def _made(name: str, standard: str, scorer: Scorer, outputs: Outputs) -> BoundMe
         replayed = Replayed(targets, scorer, labels=True)
         score = replayed.try_out(outputs.get)
     replayed.name, replayed.baseline = name, score
-    replayed.try_subset(outputs.get)
+    _examine(replayed, outputs)
     if standard == "neg_max_error":  # the jackknife fails for an extreme
         replayed.splits = None
+        replayed.why_whole = "depends on a single row. Use a mean or a quantile of the errors"
     replayed.perfect = (
         perfect_score(standard) if standard else 0 if recognise.is_loss(scorer) else None
     )
@@ -189,11 +213,11 @@ def _made(name: str, standard: str, scorer: Scorer, outputs: Outputs) -> BoundMe
 
 
 def _vectorised(
-    name: str, standard: str, replayed: Replayed, outputs: Outputs
+    name: str, form: Callable[[Targets], BoundMetric], replayed: Replayed, outputs: Outputs
 ) -> BoundMetric | None:
     """The vectorised form, unless scikit-learn's scorer says something else on this data."""
     try:
-        metric = _scored(VECTORISED[standard](outputs.targets), name, outputs)
+        metric = _scored(form(outputs.targets), name, outputs)
     except Unsuited:
         return None
     try:
@@ -212,7 +236,7 @@ def _callable(name: str, scorer: Scorer, outputs: Outputs) -> list[BoundMetric]:
         real = scorer(outputs.model.estimator, outputs.table.take(rows), y, **weights)
     else:
         with suppress(Exception):  # the whole model would score every output, not the target
-            real = Replayed(outputs.targets, scorer).answer(outputs.get, None)
+            real = Replayed(outputs.targets, scorer).call(outputs.get, None)
     if isinstance(real, Mapping):
         parts = {str(key): partial(_one_of, scorer, key) for key in real}
         return [each for key, part in parts.items() for each in _callable(key, part, outputs)]
@@ -226,9 +250,14 @@ def _callable(name: str, scorer: Scorer, outputs: Outputs) -> list[BoundMetric]:
         return [_opaque(name, scorer, outputs, real)]
     if real is not None and not (replayed.methods and math.isclose(score, real, rel_tol=1e-12)):
         return [_opaque(name, scorer, outputs, real)]
-    replayed.try_subset(outputs.get)
     replayed.baseline = score
+    _examine(replayed, outputs)
     return [replayed]
+
+
+def _examine(metric: Replayed, outputs: Outputs) -> None:
+    stored = {name: outputs.get(name) for name in metric.methods}
+    metric.examine(lambda rows: float(metric.call(lambda name: stored[name][rows], rows)))
 
 
 def _is_own(scorer: Scorer, outputs: Outputs) -> bool:
@@ -248,6 +277,7 @@ def _opaque(name: str, scorer: Scorer, outputs: Outputs, score: Any = None) -> B
         X = outputs.table.take(np.arange(outputs.table.n_rows))
         score = metric.ask(outputs.model.estimator, X, None)
     metric.baseline = float(score)
+    metric.examine(lambda rows: metric.ask(outputs.model.estimator, outputs.table.take(rows), rows))
     return metric
 
 

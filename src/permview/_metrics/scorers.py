@@ -49,10 +49,54 @@ class _Replay(BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-class Replayed(BoundMetric):
-    """A scorer that only asks the model for predictions. It is called again on each subset."""
+class _OnSubsets(BoundMetric):
+    """A scorer that gives one number for the rows that it is given, and so is called on subsets."""
 
     splits: Literal["subsets"] | None = "subsets"
+    _growth = 0.0
+    """1 if the score is a sum over rows, and so grows with their number. 0 if it is a mean."""
+
+    def examine(self, score: Callable[[Indices], float]) -> None:
+        """Find out how the scorer takes subsets. `score` scores those rows, unshuffled."""
+        rows = np.arange(len(self.y))
+        some = rows[1 :: len(rows) // 500 + 1]
+        try:
+            once = score(some)
+        except Exception:
+            self.splits = None
+            self.why_whole = (
+                "fails on a subset of the rows, as a scorer that holds per-row data does. Have it "
+                "read that data from X or y"
+            )
+            return
+        with suppress(Exception), np.errstate(all="ignore"):  # the defaults are the careful choice
+            doubling = np.log2(np.float64(score(np.repeat(some, 2))) / once)
+            self._growth = round(2 * doubling) / 2 if abs(doubling % 0.5 - 0.25) > 0.22 else 0.0
+        with suppress(Exception):
+            blocks = np.array([score(rows[at::10]) for at in range(10)]) * 10**self._growth
+            gap = abs(blocks.mean() - self.baseline)
+            classes = np.unique(self.targets.labels.y, return_counts=True)[1]
+            enough = self.targets.classes is None or classes.min() >= 50
+            self.holds_on_blocks = bool(enough and gap <= blocks.std())
+
+    def _losses(
+        self, score: Callable[[int, Array | slice], float], draws: Draws, subsets: Subsets | None
+    ) -> Losses:
+        """`score` takes a repeat, and which of its rows to score."""
+        whole = np.array([score(repeat, slice(None)) for repeat in range(len(draws.donors))])
+        if not (subsets and self.splits):
+            return Losses(-whole)
+        masks = subsets(draws)
+        by_subset, shares = np.full(masks.shape[:2], np.nan), masks.mean(axis=2)
+        for repeat, subset in zip(*np.nonzero(shares), strict=True):
+            with suppress(ValueError):  # a subset may lack a class; the interval does without it
+                own = score(repeat, masks[repeat, subset])
+                by_subset[repeat, subset] = own / shares[repeat, subset] ** self._growth
+        return Losses(-whole, by_subset=-by_subset)
+
+
+class Replayed(_OnSubsets):
+    """A scorer that only asks the model for predictions, and so can be given stored ones."""
 
     def __init__(self, targets: Targets, scorer: Scorer, labels: bool = False) -> None:
         """With `labels`, the scorer gets predicted labels for scores, and y's for one-hot rows."""
@@ -60,22 +104,58 @@ class Replayed(BoundMetric):
         self._scorer, self._labels = scorer, labels
 
     def try_out(self, answer: Callable[[str], Array]) -> float:
-        """Score the untouched table, and note which methods the scorer asks for."""
+        """Score the unshuffled table, and note which methods the scorer asks for."""
         asked: Predictions = {}
-        score = self._call(lambda method: asked.setdefault(method, answer(method)), None)
+        score = self.call(lambda method: asked.setdefault(method, answer(method)), None)
         self.methods = tuple(asked)
-        return score
-
-    def try_subset(self, answer: Callable[[str], Array]) -> None:
-        """Give up the jackknife if the scorer holds per-row data of its own, such as costs."""
-        rows = np.arange(1, len(self.y))
-        try:
-            self._call(lambda method: answer(method)[rows], rows)
-        except Exception:
-            self.splits = None
+        return float(score)
 
     def score(self, predictions: Predictions) -> float:
-        return self._call(predictions.__getitem__, None)
+        return float(self.call(predictions.__getitem__, None))
+
+    def losses(
+        self, predictions: Predictions, draws: Draws, subsets: Subsets | None = None
+    ) -> Losses:
+        rows = np.broadcast_to(draws.at_rows(np.arange(len(self.y))), draws.donors.shape)
+        known: dict[int, float] = {}  # unshuffled, all repeats have the same predictions
+
+        def score(repeat: int, kept: Array | slice) -> float:
+            at = repeat % len(predictions[self.methods[0]]) if self.methods else repeat
+            if isinstance(kept, slice) and at in known:
+                return known[at]
+            checkpoint()
+            value = float(self.call(lambda name: predictions[name][at][kept], rows[repeat][kept]))
+            return known.setdefault(at, value) if isinstance(kept, slice) else value
+
+        return self._losses(score, draws, subsets)
+
+    def call(self, answer: Callable[[str], Array], rows: Indices | None) -> Any:
+        """Whatever the scorer returns for these predictions."""
+        y, weights = (self.targets.labels if self._labels else self.targets.truth).at(rows)
+        model = _Replay(self.targets, answer, self._labels)
+        return self._scorer(model, _HiddenX(), y, **weights)
+
+
+ModelAndTable = Callable[[Array | slice], tuple[Any, Any]]
+"""Gives the estimator, and a new shuffled table of some of one repeat's rows."""
+TABLES = "tables"
+"""The key under which an evaluator puts a `ModelAndTable` for each repeat, beside predictions."""
+
+
+class Opaque(_OnSubsets):
+    """A scorer that needs the real model and table."""
+
+    needs_model = True
+    scores_constants = False
+
+    def __init__(self, targets: Targets, scorer: Scorer) -> None:
+        super().__init__(targets)
+        self._scorer = scorer
+
+    def ask(self, estimator: Any, X: Any, rows: Indices | None) -> float:
+        checkpoint()
+        y, weights = self.targets.truth.at(rows)
+        return float(self._scorer(estimator, X, y, **weights))
 
     def losses(
         self, predictions: Predictions, draws: Draws, subsets: Subsets | None = None
@@ -83,52 +163,7 @@ class Replayed(BoundMetric):
         rows = np.broadcast_to(draws.at_rows(np.arange(len(self.y))), draws.donors.shape)
 
         def score(repeat: int, kept: Array | slice) -> float:
-            checkpoint()
-            stored = {name: predictions[name] for name in self.methods}
-            own = {name: values[repeat % len(values)][kept] for name, values in stored.items()}
-            return self._call(own.__getitem__, rows[repeat][kept])
+            estimator, X = predictions[TABLES][repeat](kept)
+            return self.ask(estimator, X, rows[repeat][kept])
 
-        whole = np.array([score(repeat, slice(None)) for repeat in range(len(rows))])
-        if not (subsets and self.splits):
-            return Losses(-whole)
-        masks = subsets(draws)
-        by_subset = np.full(masks.shape[:2], np.nan)
-        for repeat, subset in np.ndindex(by_subset.shape):
-            with suppress(ValueError):  # a subset may lack a class; the jackknife does without it
-                by_subset[repeat, subset] = score(repeat, masks[repeat, subset])
-        return Losses(-whole, by_subset=-by_subset)
-
-    def _call(self, answer: Callable[[str], Array], rows: Indices | None) -> float:
-        return float(self.answer(answer, rows))
-
-    def answer(self, answer: Callable[[str], Array], rows: Indices | None) -> Any:
-        """Whatever the scorer returns for these predictions."""
-        y, weights = (self.targets.labels if self._labels else self.targets.truth).at(rows)
-        model = _Replay(self.targets, answer, self._labels)
-        return self._scorer(model, _HiddenX(), y, **weights)
-
-
-class Opaque(BoundMetric):
-    """A scorer that needs the real model and table. The plain evaluator calls it."""
-
-    def __init__(self, targets: Targets, scorer: Scorer) -> None:
-        super().__init__(targets)
-        self._scorer = scorer
-
-    @property
-    def key(self) -> str:
-        """Where its scores are found among the predictions."""
-        return f"score:{self.name}"
-
-    def ask(self, estimator: Any, X: Any, rows: Indices | None) -> float:
-        checkpoint()
-        y, weights = self.targets.truth.at(rows)
-        return float(self._scorer(estimator, X, y, **weights))
-
-    def score(self, predictions: Predictions) -> float:
-        return float(predictions[self.key])
-
-    def losses(
-        self, predictions: Predictions, draws: Draws, subsets: Subsets | None = None
-    ) -> Losses:
-        return Losses(-predictions.get(self.key, np.array([self.baseline])))
+        return self._losses(score, draws, subsets)

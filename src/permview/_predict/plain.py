@@ -1,12 +1,13 @@
 """One whole table for each feature and repeat, as scikit-learn does. The others must equal it."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from permview._adapters.data import Swap
-from permview._base.types import Indices, Predictions
-from permview._metrics.scorers import Opaque
+from permview._base.types import Array, Indices, Predictions
+from permview._metrics.scorers import TABLES, Opaque
 from permview._predict.base import Baseline, Evaluator, Request
 
 
@@ -17,7 +18,8 @@ class Plain(Evaluator):
         self.baseline, self._scorers = baseline, scorers
 
     def needs_own_baseline(self, sampled: bool) -> bool:
-        return sampled  # a row's prediction may depend on which rows are with it
+        # A row's prediction may depend on which rows are with it.
+        return sampled or bool(self._scorers)
 
     def predict(self, requests: Sequence[Request]) -> Iterator[Predictions]:
         for request in requests:
@@ -29,10 +31,11 @@ class Plain(Evaluator):
         rows: Indices = np.arange(table.n_rows) if request.rows is None else request.rows[number]
         swaps = [Swap(slice(0, len(rows)), request.columns, request.donors[number])]
         answers = model.predict(table.take(rows, swaps), methods) if methods else {}
-        for scorer in self._scorers:
-            answers[scorer.key] = np.array(
-                scorer.ask(model.estimator, table.take(rows, swaps), rows)
-            )
-        return {
-            key: values.copy() for key, values in answers.items()
-        }  # a model may reuse its buffer
+        # Copies, since a model may reuse its buffer.
+        answers = {key: values.copy() for key, values in answers.items()}
+
+        def model_and_table(kept: Array | slice) -> tuple[Any, Any]:
+            swap = Swap(slice(0, len(rows[kept])), request.columns, request.donors[number][kept])
+            return model.estimator, table.take(rows[kept], [swap])
+
+        return answers | {TABLES: np.array(model_and_table)} if self._scorers else answers

@@ -8,13 +8,13 @@ from sklearn.base import is_classifier
 from sklearn.compose import ColumnTransformer
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
-from permview._adapters.data import Swap, Table
+from permview._adapters.data import Swap, Table, as_table
 from permview._adapters.data.truth import Truth
 from permview._adapters.models import Model
-from permview._adapters.models.estimators import to_refit
+from permview._adapters.models.estimators import seeded_clone, to_refit
 from permview._base.cancel import checkpoint
 from permview._base.types import Columns, Predictions
-from permview._metrics.scorers import Opaque
+from permview._metrics.scorers import TABLES, Opaque
 from permview._predict.base import Evaluator, Request
 
 _BY_COLUMN = (
@@ -62,10 +62,8 @@ class Refit(Evaluator):
                 f"in the same order as X ({test.width:,})."
             )
         self._methods, self._scorers = methods, scorers
-        self._template = to_refit(estimator)
+        self._template = seeded_clone(estimator, seed)
         params = self._template.get_params()
-        unseeded = [key for key in params if key.endswith("random_state") and params[key] is None]
-        self._template.set_params(**dict.fromkeys(unseeded, seed))
         self._hold = any(
             isinstance(value, ColumnTransformer)
             or (key.endswith(_BY_COLUMN) and not isinstance(value, str | None))
@@ -90,9 +88,10 @@ class Refit(Evaluator):
             columns = ()
         estimator.fit(self._cut(self._train, columns), self._truth.at(None)[0])
         answers = Model(estimator).predict(self._cut(self._test, columns), self._methods)
-        for scorer in self._scorers:
-            score = scorer.ask(estimator, self._cut(self._test, columns), None)
-            answers[scorer.key] = np.array(score)
+        if self._scorers:
+            X = as_table(self._cut(self._test, columns))
+            everything = np.arange(X.n_rows)
+            answers[TABLES] = np.array(lambda kept: (estimator, X.take(everything[kept])))
         return answers
 
     def _cut(self, table: Table, columns: Columns) -> Any:

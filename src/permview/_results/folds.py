@@ -1,4 +1,4 @@
-"""Pools the results of cross-validation's folds into one."""
+"""Pools the folds of a `PermutationImportance`, for an interval that covers refitting too."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,7 +14,7 @@ from permview._stats.intervals import t_interval
 _DF = 8
 """Set by simulation, not k - 1: few folds still hold many rows, and many folds reuse them."""
 
-_NEED_THE_MODEL = {"no_skill", "leak", "perfect_baseline", "positive_class"}
+_NEED_THE_MODEL = {"no_skill", "perfect_baseline", "positive_class"}
 
 
 def pool(folds: Sequence[Record], overlap: float, n_rows: int, evidence: Evidence) -> Record:
@@ -27,7 +27,7 @@ def pool(folds: Sequence[Record], overlap: float, n_rows: int, evidence: Evidenc
         first,
         estimates=tuple(_estimates(each, overlap, first.confidence) for each in by_metric),
         n_rows=n_rows,
-        weights=_mean_weights([fold.weights for fold in folds]),
+        weights=mean_weights([fold.weights for fold in folds]),
         findings=_from_most([fold.findings for fold in folds]),
         folds=tuple(folds),
     )
@@ -48,7 +48,7 @@ def _estimates(folds: Sequence[Estimates], overlap: float, confidence: float) ->
     changed = np.any([fold.changed for fold in folds], axis=0)
     # Nadeau and Bengio's correction: folds share training rows, so they are not independent.
     se = np.where(changed, np.sqrt((1 / k + overlap) * variance), np.nan)
-    df = np.full_like(se, _DF if folds[0].interval == "rows" else min(k - 1, _DF))
+    df = np.full_like(se, _DF if folds[0].interval != "shuffles" else min(k - 1, _DF))
     low, high, p_value = t_interval(means.mean(axis=0), se, df, confidence)
     return Estimates(
         metric=folds[0].metric,
@@ -66,7 +66,7 @@ def _estimates(folds: Sequence[Estimates], overlap: float, confidence: float) ->
     )
 
 
-def _mean_weights(folds: Sequence[Weights]) -> Weights:
+def mean_weights(folds: Sequence[Weights]) -> Weights:
     values = [fold.values for fold in folds if fold.values is not None]
     if len(values) < len(folds) or len({fold.label for fold in folds}) > 1:
         return Weights(note=folds[0].note or "The folds' models have different kinds of weights.")

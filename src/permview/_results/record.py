@@ -29,7 +29,7 @@ class Estimates:
     se: Floats
     df: Floats
     p_value: Floats
-    """Not adjusted for the number of features."""
+    """Not adjusted for the number of features. NaN where no verdict can be given."""
     changed: Array
     """Whether a shuffle ever changed a row's loss."""
     row_wise: bool = False
@@ -38,6 +38,16 @@ class Estimates:
     """Features x rows."""
     findings: tuple[Finding, ...] = ()
     """About these numbers, most pressing first."""
+
+    @classmethod
+    def pending(cls, metric: str, n_features: int) -> "Estimates":
+        """Before there is a model to measure."""
+        blank, none = np.full(n_features, np.nan), np.empty((n_features, 0))
+        unchanged = np.zeros(n_features, dtype=bool)
+        sense: Sense = "loss" if metric.startswith("neg_") else "score"
+        return cls(
+            metric, "", sense, np.nan, "rows", none, blank, blank, blank, blank, blank, unchanged
+        )
 
     @property
     def mean(self) -> Floats:
@@ -73,6 +83,8 @@ class Record:
     findings: tuple[Finding, ...] = ()
     """About the run, whatever the metric."""
     folds: tuple["Record", ...] = ()
+    n_clusters: int = 0
+    """0 if rows count singly."""
     by_metric: bool = False
     """Whether ``scoring`` named several metrics, so that they are the result's keys."""
     index: pd.Index | None = None

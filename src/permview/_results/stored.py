@@ -93,11 +93,12 @@ def _from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
         return estimates | {"scorer": label, "sense": sense}
 
     fields = dict(fields)
-    name = fields["method"]
+    name, action = fields["method"], fields.pop("action")
     method = {
         "title": _FORMAT_1_TITLES[name],
-        "action": fields.pop("action"),
+        "action": action,
         "caveat": fields.pop("caveat"),
+        "ordered": "in blocks" in action,
         "exact": name == "exact",
         "refits": name in ("drop", "forward", "backward"),
         "worst_first": name == "backward",

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from permview._adapters.data import Table
+from permview._base.draws import Draws
 from permview._base.types import Columns, Indices
 
 
@@ -15,7 +16,7 @@ class Draw(NamedTuple):
     donors: Indices
     """The row whose value each row gets."""
     partners: Indices
-    """The row whose randomness each row shares, which the interval needs. Usually the donor."""
+    """See `Draws.partners`."""
 
 
 Repeat = Callable[[Columns], Draw]
@@ -29,7 +30,9 @@ class Shuffle:
     _shared = True
     """Whether all features get the same donors."""
     _strata: Any = None
-    """Its per-row argument, if that came with an index."""
+    """A pandas Series that it was given, so that its index can be compared with X's."""
+    _stuck = "the shuffle gives each row its own value back"
+    """Why a column that varies might not move, and what to do."""
     _uniform = False
     """Whether every row is as likely to donate to every other."""
     _ordered = False
@@ -37,6 +40,14 @@ class Shuffle:
 
     def _check(self, table: Table) -> None:
         """Raise if this shuffle cannot be applied to `table`."""
+
+    def _for_rows(self, rows: Indices) -> "Shuffle":
+        """The same shuffle, for a table of these rows of X."""
+        return self
+
+    def _fits_poorly(self, table: Table, columns: Columns, draws: Draws) -> bool:
+        """Whether it claims to keep the dependence on other columns, and these draws do not."""
+        return False
 
     def _seed(self, rng: np.random.RandomState) -> np.random.RandomState:
         """The generator to draw repeats from, given the user's. This is scikit-learn's way."""

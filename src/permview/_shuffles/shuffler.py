@@ -34,6 +34,7 @@ class Shuffler:
     def fork(self) -> "Shuffler":
         """The same repeats, for another thread."""
         twin = copy.copy(self)
+        twin._last = {}
         twin._source = None
         return twin
 
@@ -52,12 +53,30 @@ class Shuffler:
             donors = partners = stack([draw.donors for draw in draws])
             if any(draw.partners is not draw.donors for draw in draws):
                 partners = stack([draw.partners for draw in draws])
-            return Draws(donors, partners, rows, self._table.n_rows)
+            return Draws(donors, partners, rows, self._table.n_rows, span.start)
 
         if self._shuffle._shared:
             self._last = {span: draws_of(features[0])}
             return [self._last[span]] * len(features)
         return [draws_of(columns) for columns in features]
+
+    def why_stuck(self, columns: Columns) -> str:
+        """The cause, if shuffling changes these columns far less than a plain shuffle would."""
+        codes = self._table.codes(columns)
+        if not codes.any():
+            is_empty = self._table.column(columns[0]).isna().all()
+            return (
+                f"it is {'missing in' if is_empty else 'the same in'} every test row. Check how "
+                "the test rows were made, and measure it on rows where it varies"
+            )
+        [draws] = self.draw(range(3), [columns])
+        moved = np.mean(codes[draws.donors] != draws.at_rows(codes))
+        by_chance = 1 - ((np.bincount(codes) / len(codes)) ** 2).sum()
+        return self._shuffle._stuck if moved < by_chance / 10 and not self._shuffle._uniform else ""
+
+    def poor_fit(self, columns: Columns) -> bool:
+        """Whether the shuffle models these columns, and does so badly."""
+        return self._shuffle._fits_poorly(self._table, columns, self.draw(range(1), [columns])[0])
 
     def _advance(self, span: range) -> list[Repeat]:
         # The source is put back last, so that an interrupt in between forces a replay.

@@ -66,6 +66,7 @@ class Within(Shuffle):
 
     __module__ = "permview"  # pickles then name it by its public path
     _action = "when shuffled within strata"
+    _stuck = "it hardly varies within a stratum of Within. Use wider strata, or a plain shuffle"
 
     def __init__(self, strata: Any) -> None:
         self._column = strata if isinstance(strata, str) else None
@@ -76,6 +77,9 @@ class Within(Shuffle):
         return (
             f"Within({self._column!r})" if self._column else f"Within(<{self._labels.size} labels>)"
         )
+
+    def _for_rows(self, rows: Indices) -> Shuffle:
+        return self if self._column else Within(self._labels[rows])
 
     def _codes(self, table: Table) -> Indices:
         if self._column is not None:
@@ -126,6 +130,10 @@ class Blocks(Shuffle):
     __module__ = "permview"  # pickles then name it by its public path
     _action = "when shuffled in blocks"
     _caveat = "The intervals run narrow on few rows, or if rows stay alike for long stretches."
+    _stuck = (
+        "its pattern repeats in every block, so Blocks puts the same values back. Use a size that "
+        "is no multiple of its period"
+    )
     _ordered = True
 
     def __init__(self, size: int) -> None:

@@ -1,8 +1,7 @@
 """Running statistics: each feature's repeats, and how uncertain their mean is.
 
-The spread over shuffles leaves out that the test rows are a sample too. `RowAccumulator` and
-`JackknifeAccumulator` take that in, with no further prediction. docs/statistics.md has the formulas
-and their letters: `u` is a pair's weighted rise in loss, and `v` the scale that it is divided by.
+The spread over shuffles leaves out that the test rows are a sample too. The subclasses take that
+in: here from each row's own loss, and in `blocks` from the metric of subsets of the rows.
 """
 
 from dataclasses import dataclass, field, replace
@@ -13,27 +12,37 @@ import numpy as np
 
 from permview._base.draws import Draws
 from permview._base.types import Floats, Interval, Kind
-from permview._metrics.base import BoundMetric, Losses
+from permview._metrics.base import BoundMetric, Losses, Subsets
+from permview._stats.contributions import Contributions, Spread
 from permview._stats.grouping import Grouping
 
 MIN_ROWS = 10
+MIN_CLUSTERS = 6
+
+Sums = tuple[Floats, ...]
 
 
-class Spread(NamedTuple):
-    se: float = np.nan
-    df: float = np.nan
-    skew: float = 0.0
+class Design(NamedTuple):
+    """What an accumulator needs to know of the run."""
+
+    kind: Kind
+    per_row: bool
+    grouping: Grouping
+    n_scored: int
+    """The rows scored in a repeat."""
+    same_donors: bool
+    """Whether all features get the same donors."""
 
 
 class Moments(NamedTuple):
-    """The sums of some repeats' pairs that `RowAccumulator` needs."""
+    """Sums over some repeats' pairs. A pair has a weighted `rise`, and a weighted `scale`."""
 
-    by_row: Floats
-    """Of `u`, over the pairs that each row belongs to."""
+    by_unit: Floats
+    """Of `rise`, over the pairs that each row or cluster belongs to."""
     squares: float
-    """Of ``u * u``."""
+    """Of ``rise * rise``."""
     products: float
-    """Of ``u * v``."""
+    """Of ``rise * scale``."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +54,7 @@ class Tally:
     changed: bool = False
     """Whether a shuffle ever changed a row's loss."""
     spread: Spread = field(default_factory=Spread)
-    sums: tuple[Floats, ...] = ()
+    sums: Sums = ()
     """What the accumulator carries from one slice to the next."""
     per_row: Floats = field(default_factory=lambda: np.zeros(1))
     """Each row's rise in loss, summed over repeats."""
@@ -53,28 +62,48 @@ class Tally:
 
 Tallies = tuple[Tally, ...]
 """One feature's tally for each metric."""
-_Spread = tuple[Spread, tuple[Floats, ...]]
 
 
 class Accumulator:
-    """Adds repeats to tallies. This one gives the t interval over shuffles."""
+    """Adds repeats to tallies. This one can only give the t interval over shuffles."""
 
-    interval: Interval = "shuffles"
     row_wise = False
-    """Whether the degrees of freedom count the rows that carry the effect."""
+    """Whether the degrees of freedom count the rows or clusters that carry the effect."""
+    subsets: Subsets | None = None
+    """The subsets of rows that the metric must score too."""
 
-    def __init__(self, metric: BoundMetric, kind: Kind, per_row: bool, grouping: Grouping) -> None:
-        self.metric, self.kind, self._per_row, self._grouping = metric, kind, per_row, grouping
+    def __init__(self, metric: BoundMetric, design: Design) -> None:
+        self.metric, self.design, self.grouping = metric, design, design.grouping
+        clustered = self.grouping.clusters is not None
+        self.n_units = min(
+            self.grouping.n_units, len(metric.y) if metric.is_row_mean else design.n_scored
+        )
+        self.interval: Interval = "clusters" if clustered else "rows"
+        self.no_verdict = self.obstacle(self.n_units)
+        """Why the interval covers only the shuffles, which is too little for a verdict."""
+        if self.no_verdict or not metric.is_score:
+            self.interval = "shuffles"
+
+    def obstacle(self, n_units: float) -> str:
+        """Why so many rows or clusters give no interval of their own, if they give none."""
+        if self.metric.splits is None:
+            return f"{self.metric.name} {self.metric.why_whole}"
+        clustered = self.grouping.clusters is not None
+        if self.metric.is_score and n_units < (least := MIN_CLUSTERS if clustered else MIN_ROWS):
+            return (
+                f"there are fewer than {least} {'clusters' if clustered else 'rows'}. Test on more"
+            )
+        return ""
 
     def add(self, tally: Tally, rise: Losses, baseline: Losses, draws: Draws) -> Tally:
         """`baseline` has the losses of the same rows with nothing shuffled."""
         scale = self.scale(baseline, draws)
         with np.errstate(divide="ignore", invalid="ignore"):
             values = self._values(tally, rise.whole, scale)
-            spread, sums = self._spread(tally.sums, values, rise, scale, draws)
-        per_row = rise.rows.sum(axis=0) + tally.per_row if self._per_row else tally.per_row
-        changed = tally.changed or self.metric.any(rise, draws)
-        return Tally(values, changed, spread, sums, per_row)
+            sums = self._sums(tally.sums, len(values), rise, scale, draws)
+        per_row = rise.rows.sum(axis=0) + tally.per_row if self.design.per_row else tally.per_row
+        changed = tally.changed or self.metric.has_changed(rise, draws)
+        return Tally(values, changed, self._spread(values, sums), sums, per_row)
 
     def add_moments(
         self, tally: Tally, rise: Floats, moments: Moments, scale: Losses, draws: Draws
@@ -82,14 +111,24 @@ class Accumulator:
         """`add`, from each repeat's `rise` and sums that are already made. Only if `row_wise`."""
         raise NotImplementedError
 
-    def exact(self, rise: Losses, given: Floats, baseline: Losses, changed: bool) -> Tally:
-        """From each row's mean `rise` over all donors, and the mean rise it has `given` others."""
-        tally = self.add(Tally(), rise, baseline, Draws.unshuffled(len(given)))
-        return replace(tally, changed=changed, sums=())
+    def exact(self, rise: Losses, as_donor: Floats, baseline: Losses, changed: bool) -> Tally:
+        """From each row's mean `rise` over all donors, and its mean `as_donor` to all rows."""
+        raise NotImplementedError
 
     def scale(self, baseline: Losses, draws: Draws) -> Losses:
         """What a rise in loss is divided by, to give an importance."""
-        return self.metric.denominator(self.kind, baseline, draws)
+        return self.metric.denominator(self.design.kind, baseline, draws)
+
+    def contributions(self, sums: Sums) -> Contributions | None:
+        return None
+
+    def _sums(self, sums: Sums, n_repeats: int, rise: Losses, scale: Losses, draws: Draws) -> Sums:
+        return ()
+
+    def _spread(self, values: Floats, sums: Sums) -> Spread:
+        if self.interval != "shuffles" and (contributions := self.contributions(sums)):
+            return contributions.spread
+        return Spread(shuffle_noise(values), len(values) - 1) if len(values) > 1 else Spread()
 
     def _values(self, tally: Tally, rise: Floats, scale: Losses) -> Floats:
         name = self.metric.name
@@ -105,135 +144,98 @@ class Accumulator:
             )
         return np.concatenate([tally.values, new])
 
-    def _spread(
-        self, sums: tuple[Floats, ...], values: Floats, rise: Losses, scale: Losses, draws: Draws
-    ) -> _Spread:
-        return (Spread(shuffle_noise(values), len(values) - 1) if len(values) > 1 else Spread()), ()
-
 
 class RowAccumulator(Accumulator):
-    """Credits each pair's rise in loss to two rows: the recipient of a value and its donor."""
+    """Credits each pair's rise in loss to two units: its recipient's, and its donor's.
 
-    interval = "rows"
+    Its sums are each unit's credited rise, each unit's credited scale, and five totals over all
+    pairs: of rise, scale, rise², rise times scale, and scale². docs/statistics.md has the formulas.
+    """
+
     row_wise = True
-    _scales: WeakValueDictionary[int, Floats] | None = None
-    """If all features have the same donors, they have the same `W` after as many repeats."""
+
+    def __init__(self, metric: BoundMetric, design: Design) -> None:
+        super().__init__(metric, design)
+        # Features with the same donors have the same credited scales, so they share one array.
+        self._scales_by_repeat: WeakValueDictionary[int, Floats] = WeakValueDictionary()
 
     def add_moments(
         self, tally: Tally, rise: Floats, moments: Moments, scale: Losses, draws: Draws
     ) -> Tally:
         with np.errstate(divide="ignore", invalid="ignore"):
-            values, v = self._values(tally, rise, scale), self.metric.weighted(scale.rows, draws)
-            spread, sums = self._from_moments(tally.sums, len(values), rise, moments, v, draws)
-        return Tally(values, tally.changed or bool(moments.squares), spread, sums)
-
-    def exact(self, rise: Losses, given: Floats, baseline: Losses, changed: bool) -> Tally:
-        draws = Draws.unshuffled(len(given))
-        [u], [v] = (
-            self.metric.weighted(x.rows, draws) for x in (rise, self.scale(baseline, draws))
+            values = self._values(tally, rise, scale)
+        sums = self._with_moments(tally.sums, len(values), rise, moments, scale, draws)
+        return Tally(
+            values, tally.changed or bool(moments.squares), self._spread(values, sums), sums
         )
-        c = u + given - u.sum() / v.sum() * (v + v.mean())
-        spread = Spread(np.sqrt(c @ c * len(c) / (len(c) - 4)) / v.sum(), *_shape(c))
-        return replace(super().exact(rise, given, baseline, changed), spread=spread)
 
-    def _spread(
-        self, sums: tuple[Floats, ...], values: Floats, rise: Losses, scale: Losses, draws: Draws
-    ) -> _Spread:
-        u, v = self.metric.weighted(rise.rows, draws), self.metric.weighted(scale.rows, draws)
-        uv = np.vdot(u, v) if len(v) > 1 else (u @ v[0]).sum()
-        moments = Moments(self._grouping.credit(u, draws), float(np.vdot(u, u)), float(uv))
-        return self._from_moments(sums, len(values), rise.whole, moments, v, draws)
+    def exact(self, rise: Losses, as_donor: Floats, baseline: Losses, changed: bool) -> Tally:
+        draws, by_unit = Draws.unshuffled(len(as_donor)), self.grouping.by_unit
+        tally, scale = self.add(Tally(), rise, baseline, draws), self.scale(baseline, draws)
+        [rises], [scales] = (self.metric.weighted(each.rows, draws) for each in (rise, scale))
+        totals = np.array([rises.sum(), scales.sum(), 0, 0, 0])
+        sums = by_unit(rises + as_donor), by_unit(scales + scales.mean()), totals
+        return replace(tally, changed=changed, spread=self._spread(tally.values, sums), sums=sums)
 
-    def _from_moments(
+    def contributions(self, sums: Sums) -> Contributions:
+        rises, scales, (rise, scale, rise_squares, products, scale_squares) = sums
+        estimate, n = rise / scale, len(rises)
+        twice = rise_squares - 2 * estimate * products + estimate**2 * scale_squares
+        if self.design.n_scored < len(self.metric.y):  # some were never sampled
+            n = min(n, max(int(np.count_nonzero(scales)), MIN_ROWS))
+        shares = scales / scale
+        return Contributions(rises / scale - estimate * shares, twice / scale**2, shares, n)
+
+    def _sums(self, sums: Sums, n_repeats: int, rise: Losses, scale: Losses, draws: Draws) -> Sums:
+        rises, scales = (self.metric.weighted(each.rows, draws) for each in (rise, scale))
+        products = np.vdot(rises, scales) if len(scales) > 1 else (rises @ scales[0]).sum()
+        by_unit, squares = self.grouping.credit(rises, draws), float(np.vdot(rises, rises))
+        moments = Moments(by_unit, squares, float(products))
+        return self._with_moments(sums, n_repeats, rise.whole, moments, scale, draws)
+
+    def _with_moments(
         self,
-        sums: tuple[Floats, ...],
+        sums: Sums,
         n_repeats: int,
         rise: Floats,
         moments: Moments,
-        v: Floats,
+        scale: Losses,
         draws: Draws,
-    ) -> _Spread:
-        G, W, totals = sums or (np.zeros(1), np.zeros(1), np.zeros(5))
-        G, scales = G + moments.by_row, {} if self._scales is None else self._scales
-        if (known := scales.get(n_repeats)) is None:
-            known = W + self._grouping.credit(np.broadcast_to(v, draws.donors.shape), draws)
-        W = scales[n_repeats] = known
-        copies = len(rise) / len(v)
-        totals = totals + np.array(
-            [rise.sum(), v.sum() * copies, *moments[1:], np.vdot(v, v) * copies]
+    ) -> Sums:
+        rises, credited, totals = sums or (np.zeros(1), np.zeros(1), np.zeros(5))
+        scales = self.metric.weighted(scale.rows, draws)
+        known = self._scales_by_repeat.get(n_repeats) if self.design.same_donors else None
+        if known is None:
+            new = self.grouping.credit(np.broadcast_to(scales, draws.donors.shape), draws)
+            known = self._scales_by_repeat[n_repeats] = credited + new
+        copies = len(rise) / len(scales)
+        second = np.array([moments.squares, moments.products, np.vdot(scales, scales) * copies])
+        # Clusters share many pairs, which these row-level squares do not describe.
+        second *= draws.paired and self.grouping.clusters is None
+        return (
+            rises + moments.by_unit,
+            known,
+            totals + np.r_[rise.sum(), scales.sum() * copies, second],
         )
-        U, V, UU, UV, VV = totals
-        estimate = U / V
-        c = G - estimate * W
-        S = c @ c
-        Q = UU - 2 * estimate * UV + estimate**2 * VV if draws.paired else 0
-        n = len(c) if draws.rows is None else max(int(np.count_nonzero(W)), MIN_ROWS)
-        return Spread(np.sqrt(max(S - Q, S / 4) * n / (n - 4)) / V, *_shape(c)), (G, W, totals)
-
-
-class JackknifeAccumulator(Accumulator):
-    """Jackknife over row blocks. A pair is left out if its recipient or donor is in the block."""
-
-    interval = "rows"
-
-    def _spread(
-        self, sums: tuple[Floats, ...], values: Floats, rise: Losses, scale: Losses, draws: Draws
-    ) -> _Spread:
-        left_out = self._by_subset(rise, draws) / self._by_subset(scale, draws)
-        defined = np.isfinite(left_out)  # a subset may lack a class
-        total, count = sums or (np.zeros(1), np.zeros(1))
-        total, count = total + np.where(defined, left_out, 0).sum(0), count + defined.sum(0)
-        means = (total / count)[count > 0]
-        k = len(means)
-        if k < 3:
-            return Spread(), (total, count)
-        c = means.mean() - means
-        return Spread(np.sqrt((k - 1) / k * (c @ c)), k - 1, _shape(c)[1]), (total, count)
-
-    def _by_subset(self, losses: Losses, draws: Draws) -> Floats:
-        if losses.by_subset is not None:
-            return losses.by_subset
-        return self._grouping.subset_sums(self.metric.weighted(losses.rows, draws), draws)
 
 
 class SizeAccumulator(Accumulator):
-    """For ``scoring="prediction"``: the mean size of the rows' average changes."""
+    """For ``scoring="prediction"``: average each row's change over repeats, then take its size."""
 
     def add(self, tally: Tally, rise: Losses, baseline: Losses, draws: Draws) -> Tally:
         totals = np.cumsum(rise.rows, axis=0) + tally.per_row
-        # A repeat's value is what it adds to the totals' size, so the values' mean is the answer.
+        # Importances are means over repeats everywhere else. So each repeat gets as its value the
+        # growth in the size of the rows' totals, and the mean of those is the size of the means.
         sizes = np.average(np.abs(totals), axis=1, weights=self.metric.weights)
         values = self._values(tally, np.diff(sizes, prepend=tally.values.sum()), Losses(np.ones(1)))
-        spread, _ = self._spread((), values, rise, baseline, draws)
-        return Tally(values, tally.changed or bool(rise.rows.any()), spread, (), totals[-1].copy())
+        changed = tally.changed or bool(rise.rows.any())
+        return Tally(values, changed, self._spread(values, ()), (), totals[-1].copy())
 
-
-def accumulator_for(
-    metric: BoundMetric, kind: Kind, per_row: bool, grouping: Grouping, n_scored: int, shared: bool
-) -> Accumulator:
-    """The one with the best interval. `shared` says that all features have the same donors."""
-    arguments = metric, kind, per_row, grouping
-    if not metric.is_score:
-        return SizeAccumulator(*arguments)
-    if metric.splits is None or (len(metric.y) if metric.is_row_mean else n_scored) < MIN_ROWS:
-        return Accumulator(*arguments)
-    if metric.splits == "subsets" or grouping.ordered:
-        return JackknifeAccumulator(*arguments)
-    accumulator = RowAccumulator(*arguments)
-    accumulator._scales = WeakValueDictionary() if shared else None
-    return accumulator
+    def exact(self, rise: Losses, as_donor: Floats, baseline: Losses, changed: bool) -> Tally:
+        tally = self.add(Tally(), rise, baseline, Draws.unshuffled(len(as_donor)))
+        return replace(tally, changed=changed)
 
 
 def shuffle_noise(values: Floats) -> float:
     """The standard error that comes from having made only so many shuffles."""
     return float(values.std(ddof=1) / np.sqrt(len(values)))
-
-
-def _shape(c: Floats) -> tuple[float, float]:
-    """The effective number of rows and the skew, from the rows' centred contributions."""
-    size = np.sqrt(c @ c)
-    if not size > 0:
-        return len(c) - 1, 0.0
-    c = c / size
-    squares = c * c
-    return float(1 / (squares @ squares)), float(squares @ c / 3)

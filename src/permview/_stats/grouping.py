@@ -10,42 +10,74 @@ N_BLOCKS = 10
 
 
 class Grouping:
-    """Rows count singly, or in 10 blocks for the jackknife.
+    """Rows count singly, or by cluster. These units are also dealt into up to 10 blocks.
 
     A shuffled row is a pair: the recipient of a value, and its donor. A pair belongs to both.
     """
 
-    def __init__(self, n_rows: int, strata: Indices | None, ordered: bool, seed: int) -> None:
+    def __init__(
+        self,
+        n_rows: int,
+        seed: int,
+        strata: Indices | None = None,
+        clusters: Indices | None = None,
+        ordered: bool = False,
+    ) -> None:
         """Blocks keep `strata` in proportion. If `ordered`, they are runs of consecutive rows."""
-        self.ordered, rows = ordered, np.arange(n_rows)
-        self._blocks = rows * N_BLOCKS // n_rows
-        if not ordered:
-            order = stratified_order(n_rows, strata, np.random.default_rng(seed))
-            self._blocks[order] = rows % N_BLOCKS
+        self.n_units = n_rows if clusters is None else int(clusters.max()) + 1
+        self.clusters = clusters if self.n_units < n_rows else None
+        self.ordered = ordered and self.clusters is None
+        self.n_blocks = min(N_BLOCKS, self.n_units)
+        units = np.arange(self.n_units)
+        blocks = units * self.n_blocks // self.n_units
+        if not self.ordered:
+            strata = strata if self.clusters is None else None
+            order = stratified_order(self.n_units, strata, np.random.default_rng(seed))
+            blocks[order] = units % self.n_blocks
+        self.blocks = blocks if self.clusters is None else blocks[self.clusters]
+        own, other = np.divmod(np.arange(self.n_blocks**2), self.n_blocks)
+        self._kept = np.array([(own != each) & (other != each) for each in range(self.n_blocks)])
+
+    @property
+    def own_share(self) -> float:
+        """The chance that a plain shuffle picks a donor from the row's own cluster."""
+        if self.clusters is None:
+            return 0.0
+        return float(np.square(np.bincount(self.clusters) / len(self.clusters)).sum())
+
+    def by_unit(self, values: Floats) -> Floats:
+        """Per-row `values`, added up within each unit."""
+        if self.clusters is None:
+            return values
+        return np.asarray(np.bincount(self.clusters, values), dtype=float)
 
     def credit(self, values: Array, draws: Draws) -> Floats:
-        """For each row of X, the sum of `values` over the pairs that it belongs to."""
+        """For each unit, the sum of `values` over the pairs that it belongs to."""
         if draws.rows is None:
             sums = values.sum(axis=0)
         else:
             sums = np.bincount(draws.rows.ravel(), values.ravel(), draws.n_rows)
         if draws.paired:
+            if self.clusters is not None:  # a pair inside one cluster counts once
+                values = values * (self.clusters[draws.partners] != draws.at_rows(self.clusters))
             sums += np.bincount(draws.partners.ravel(), values.ravel(), draws.n_rows)
-        return np.asarray(sums)
+        return self.by_unit(sums)
 
-    def subsets(self, draws: Draws) -> Array:
-        """Repeats x blocks x rows: the pairs that are kept when each block is left out."""
-        return np.asarray(_KEPT[:, self._cells(draws)].swapaxes(0, 1))
+    def without_each_block(self, draws: Draws) -> Array:
+        """Repeats x blocks x rows: the pairs that have no row in the block."""
+        return np.asarray(self._kept[:, self._cells(draws)].swapaxes(0, 1))
 
-    def subset_sums(self, values: Array, draws: Draws) -> Floats:
-        """Repeats x blocks: the sum of `values` over each of `subsets`."""
-        return np.asarray(binned(values, self._cells(draws), N_BLOCKS**2) @ _KEPT.T)
+    def sums_without_each_block(self, values: Array, draws: Draws) -> Floats:
+        """Repeats x blocks: the sum of `values` over each mask of `without_each_block`."""
+        return np.asarray(binned(values, self._cells(draws), self.n_blocks**2) @ self._kept.T)
+
+    def in_each_block(self, draws: Draws) -> Array:
+        """Repeats x (2 * blocks) x rows: each block's pairs as recipient, and then as donor."""
+        own, other = np.broadcast_arrays(draws.at_rows(self.blocks), self.blocks[draws.partners])
+        blocks = np.arange(self.n_blocks)[:, None]
+        as_donor = (other[:, None] == blocks) & (own != other).any()
+        return np.concatenate([own[:, None] == blocks, as_donor], axis=1)
 
     def _cells(self, draws: Draws) -> Indices:
         """Each pair's two blocks as one number."""
-        return np.asarray(draws.at_rows(self._blocks) * N_BLOCKS + self._blocks[draws.partners])
-
-
-_OWN, _OTHER = np.divmod(np.arange(N_BLOCKS**2), N_BLOCKS)
-_KEPT = np.array([(block != _OWN) & (block != _OTHER) for block in range(N_BLOCKS)])
-"""Blocks x cells: whether neither row of the pair is in that block."""
+        return np.asarray(draws.at_rows(self.blocks) * self.n_blocks + self.blocks[draws.partners])

@@ -7,19 +7,39 @@ from permview._base.types import Array, Floats
 
 
 def t_interval(
-    estimate: Floats, se: Floats, df: Floats | float, confidence: float, skew: Floats | float = 0.0
+    estimate: Floats,
+    se: Floats,
+    df: Floats | float,
+    confidence: float,
+    skew: Floats | float = 0.0,
+    widen: tuple[float, float] = (1, 1),
 ) -> tuple[Floats, Floats, Floats]:
-    """Low, high and p-value against zero, from a t interval widened on its skewed side."""
+    """Low, high and p-value against zero, from a t interval that is longer on its skewed side.
+
+    `widen` stretches the lower half, and the upper.
+    """
     with np.errstate(divide="ignore", invalid="ignore"):
         quantile = stdtrit(df, (1 + confidence) / 2)
         stretch = quantile**2 + 0.5
-        low = estimate - se * (quantile + np.maximum(-skew, 0) * stretch)
-        high = estimate + se * (quantile + np.maximum(skew, 0) * stretch)
+        low = estimate - widen[0] * se * (quantile + np.maximum(-skew, 0) * stretch)
+        high = estimate + widen[1] * se * (quantile + np.maximum(skew, 0) * stretch)
         # The quantile at which that interval would just touch zero.
         lean = np.maximum(-skew * np.sign(estimate), 0)
-        z = np.clip(np.abs(estimate) / se - lean / 2, 0, 1e100)
+        z = np.abs(estimate) / (se * np.where(estimate > 0, *widen))
+        z = np.clip(z - lean / 2, 0, 1e100)
         p_value = 2 * stdtr(df, -2 * z / (1 + np.sqrt(1 + 4 * lean * z)))
     return low, high, p_value
+
+
+def past_own_donors(
+    estimate: Floats, low: Floats, high: Floats, own: float
+) -> tuple[Floats, Floats]:
+    """Lengthen the end that is away from zero, if a share of the donors is from the `own` cluster.
+
+    Those donors change little, so the estimate falls short by up to that share.
+    """
+    shortfall = estimate * own / (1 - own)
+    return low + np.minimum(shortfall, 0), high + np.maximum(shortfall, 0)
 
 
 def holm(p_values: Floats) -> Floats:

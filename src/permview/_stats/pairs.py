@@ -44,5 +44,5 @@ class AllPairs:
         n = len(self._levels)
         received, draws = self._received[None] / n, Draws.unshuffled(n)
         rise = Losses(self._accumulator.metric.total(received, draws), received)
-        given = self._given[self._levels] / n
-        return self._accumulator.exact(rise, given, self._baseline, self._changed)
+        as_donor = self._given[self._levels] / n
+        return self._accumulator.exact(rise, as_donor, self._baseline, self._changed)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -18,18 +18,38 @@ _MIN_COUNT = 5
 _ORDERED = {"floating", "integer", "mixed-integer-float", "boolean", "decimal"}
 
 
-def correlated_groups(table: Table, labels: Sequence[str]) -> dict[str, Columns]:
-    """The clusters of strongly associated columns, each named after its members."""
+def correlated_groups(
+    table: Table, labels: Sequence[str], known: Mapping[str, Columns] | None = None
+) -> dict[str, Columns]:
+    """Sets of strongly associated columns, named after their members. `known` groups stay whole."""
     if table.width > MAX_COLUMNS:
         raise ValueError(
             f"groups='correlated' compares up to {MAX_COLUMNS:,} columns, and X has "
             f"{table.width:,}. Spell out the groups instead."
         )
-    groups: dict[str, Columns] = {}
-    for columns in clusters(association(table, range(table.width))):
-        rest = labels[columns[1]] if len(columns) == 2 else f"{len(columns) - 1} more"
-        groups[_unused(f"{labels[columns[0]]} + {rest}", labels, groups)] = columns
+    groups = dict(known or {})
+    grouped = {column for columns in groups.values() for column in columns}
+    units = groups | {label: (at,) for at, label in enumerate(labels) if at not in grouped}
+    names = sorted(units, key=units.__getitem__)
+    for members in similar_sets(between(table, [units[name] for name in names])):
+        own = [names[at] for at in members]
+        groups = {name: columns for name, columns in groups.items() if name not in own}
+        rest = own[1] if len(own) == 2 else f"{len(own) - 1} more"
+        columns = tuple(sorted(column for name in own for column in units[name]))
+        groups[_unused(f"{own[0]} + {rest}", labels, groups)] = columns
     return groups
+
+
+def between(table: Table, features: Sequence[Columns]) -> Floats:
+    """`association` for features. Two groups are as close as their closest columns."""
+    columns = [column for each in features for column in each]
+    strength = association(table, columns)
+    if len(columns) > len(features):
+        strength[np.equal.outer(columns, columns)] = 0  # groups may overlap on purpose
+        starts = np.cumsum([0, *map(len, features[:-1])])
+        strength = np.maximum.reduceat(np.maximum.reduceat(strength, starts), starts, axis=1)
+        np.fill_diagonal(strength, 0)
+    return strength
 
 
 def association(table: Table, columns: Sequence[int]) -> Floats:
@@ -39,7 +59,7 @@ def association(table: Table, columns: Sequence[int]) -> Floats:
     Their overlap is then Spearman's correlation, the correlation ratio or Cramér's V, as the pair
     calls for. What chance could explain is set to 0.
     """
-    sample = _sample(table, np.clip(1_000_000 // len(columns), 300, 1_000))
+    sample = sample_rows(table, np.clip(1_000_000 // len(columns), 300, 1_000))
     n = sample.n_rows
     levels = int(np.clip(2 * MAX_COLUMNS // len(columns), 2, _MAX_LEVELS))
     bases = [_basis(sample.column(position), levels) for position in columns]
@@ -63,7 +83,7 @@ def association(table: Table, columns: Sequence[int]) -> Floats:
     return strength
 
 
-def clusters(strength: Floats) -> list[Columns]:
+def similar_sets(strength: Floats) -> list[Columns]:
     """Sets whose members are, on average, strongly associated with each other."""
     linked = np.flatnonzero((strength >= STRONG).any(axis=1))
     if not len(linked):
@@ -83,7 +103,7 @@ def onehot_groups(table: Table, labels: Sequence[str]) -> dict[str, Columns]:
     They share a prefix, as in ``city_Oslo`` and ``city_Rome``; or they are neighbours, and
     exactly one is on.
     """
-    sample = _sample(table, np.clip(20_000_000 // table.width, 200, 20_000))
+    sample = sample_rows(table, np.clip(20_000_000 // table.width, 200, 20_000))
     flags = {at: on for at in range(table.width) if (on := _flag(sample.column(at))) is not None}
     groups: dict[str, Columns] = {}
     for prefix, columns in _by_prefix(list(flags), labels, flags, 0):
@@ -94,7 +114,7 @@ def onehot_groups(table: Table, labels: Sequence[str]) -> dict[str, Columns]:
     return groups
 
 
-def _sample(table: Table, size: int) -> Table:
+def sample_rows(table: Table, size: int) -> Table:
     if table.n_rows <= size:
         return table
     rows = table.take(np.sort(np.random.default_rng(0).choice(table.n_rows, size, replace=False)))
@@ -108,7 +128,7 @@ def _unused(name: str, labels: Sequence[str], groups: dict[str, Columns]) -> str
     return name
 
 
-def _numbers(column: pd.Series) -> Floats | None:
+def ordered_values(column: pd.Series) -> Floats | None:
     """The column as floats with NaN for missing, or None if its values have no order."""
     kind = column.dtype.kind
     if kind in "mM":
@@ -122,7 +142,7 @@ def _numbers(column: pd.Series) -> Floats | None:
 
 def _basis(column: pd.Series, levels: int) -> Array:
     """Centred orthonormal vectors x rows. There are none if the column hardly varies."""
-    numbers = _numbers(column)
+    numbers = ordered_values(column)
     vectors = _contrasts(column, levels) if numbers is None else _ranks(numbers)
     return vectors.astype(np.float32)
 
@@ -152,7 +172,7 @@ def _contrasts(column: pd.Series, levels: int) -> Floats:
 
 
 def _flag(column: pd.Series) -> Array | None:
-    numbers = _numbers(column)
+    numbers = ordered_values(column)
     if numbers is None or not ((numbers == 0) | (numbers == 1) | np.isnan(numbers)).all():
         return None
     return np.asarray(numbers == 1)

@@ -59,9 +59,16 @@ def named_groups(groups: Mapping[Any, Any], header: Header) -> dict[str, Columns
     return found
 
 
+def is_both(groups: Any) -> bool:
+    """Whether `groups` asks for both kinds of automatic groups."""
+    words = isinstance(groups, list | tuple | set) and all(isinstance(x, str) for x in groups)
+    return words and sorted(groups) == ["correlated", "onehot"]
+
+
 def is_mask(groups: Any) -> bool:
     """Whether `groups` is an array, or a list in place of one, with a group id for each cell."""
-    return isinstance(groups, list | tuple) or hasattr(groups, "__array__")
+    listed = isinstance(groups, list | tuple) and not is_both(groups)
+    return listed or hasattr(groups, "__array__")
 
 
 def in_column_order(values: Any, header: Header) -> Any:

@@ -75,6 +75,14 @@ def to_refit(estimator: Any) -> Any:
         return copy.deepcopy(estimator, {id(b): type(b)(**b.get_params()) for b in boosters})
 
 
+def seeded_clone(estimator: Any, seed: Any) -> Any:
+    """`to_refit`, with `seed` wherever a ``random_state`` is not set, so that fits repeat."""
+    twin = to_refit(estimator)
+    params = twin.get_params()
+    unseeded = [key for key in params if key.endswith("random_state") and params[key] is None]
+    return twin.set_params(**dict.fromkeys(unseeded, seed))
+
+
 def head(output: Any, number: int) -> Any:
     """One of the arrays of a model that returns a list, tuple or dict of them."""
     return list(output.values())[number] if isinstance(output, Mapping) else output[number]

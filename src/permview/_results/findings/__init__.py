@@ -1,18 +1,24 @@
 """Plain-language diagnostics of a run that has ended. A new kind is a function in `_CHECKS`."""
 
 from permview._base.finding import Finding
-from permview._results.findings import effects, scores, twins
+from permview._results.findings import effects, leaks, rows, scores, twins
 from permview._results.findings.evidence import Evidence, Facts
 from permview._results.record import Record
 
 __all__ = ["Evidence", "diagnose"]
 
 _CHECKS = (
+    rows.no_verdict,
     scores.positive_class,
     scores.imbalanced,
     scores.all_zero,
     scores.no_skill,
-    scores.leak,
+    leaks.leak,
+    effects.not_shuffled,
+    effects.conditional_fit,
+    rows.dependent_rows,
+    rows.few_clusters,
+    rows.uneven_weights,
     effects.harms,
     twins.twins,
     scores.perfect_baseline,

@@ -1,7 +1,7 @@
 """What the checks look at."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -9,8 +9,12 @@ import pandas as pd
 
 from permview._adapters.data import Table
 from permview._adapters.data.features import Feature
-from permview._base.types import Array
+from permview._base.types import Array, Floats
 from permview._results.record import Record
+from permview._shuffles import Shuffle, SklearnOrder
+from permview._shuffles.shuffler import Shuffler
+
+_MOST_SUSPECTS = 50
 
 
 @dataclass(frozen=True)
@@ -18,15 +22,24 @@ class Evidence:
     """What a `Result` does not hold. The scores are in its metric."""
 
     table: Table
+    labels: Sequence[str]
+    """Of the table's columns."""
     features: Sequence[Feature]
     y: Array | None
     is_classification: bool
-    constant_score: float | None
+    constant_score: float | None = None
     """What the best constant guess scores."""
-    perfect_score: float | None
-    plain_shuffle: bool
+    perfect_score: float | None = None
+    shuffle: Shuffle = field(default_factory=SklearnOrder)
+    shuffler: Shuffler | None = None
+    """That of the run, or of its first fold."""
     positive: object = None
     """The class that the metric calls positive."""
+    own_share: float = 0.0
+    """The share of donors that come from the row's own cluster by chance."""
+    sample_weight: Floats | None = None
+    no_verdict: str = ""
+    """Why the intervals cover only the shuffles."""
 
 
 class Facts:
@@ -77,6 +90,27 @@ class Facts:
         if self.imbalanced and len(self.classes) == 2:  # class weights would spoil the log loss
             return "" if self.estimates.scorer == "roc_auc" else "roc_auc"
         return "neg_log_loss"
+
+    @property
+    def covers_every_column(self) -> bool:
+        columns = {column for feature in self.evidence.features for column in feature.columns}
+        return len(columns) == self.evidence.table.width
+
+    @cached_property
+    def stuck(self) -> dict[int, str]:
+        """The features that the shuffle hardly changes, each with the cause."""
+        evidence, weights = self.evidence, self.record.weights.values
+        if evidence.shuffler is None or self.refits:
+            return {}
+        quiet = ~self.estimates.changed
+        if not evidence.shuffle._uniform:
+            quiet = quiet | (self.verdicts == "unclear")
+        sizes = np.ones(len(quiet)) if weights is None else np.nan_to_num(np.abs(weights))
+        order = np.argsort(-sizes, kind="stable")
+        suspects = order[(quiet & self.measured & (sizes > 0))[order]][:_MOST_SUSPECTS]
+        shuffler = evidence.shuffler.fork()
+        causes = {int(at): shuffler.why_stuck(evidence.features[at].columns) for at in suspects}
+        return {at: cause for at, cause in causes.items() if cause}
 
     def names(self, chosen: Array) -> tuple[str, ...]:
         """The names of the features in a mask, the largest effect first."""

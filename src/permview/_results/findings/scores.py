@@ -37,9 +37,9 @@ def imbalanced(facts: Facts) -> Iterator[Finding]:
 
 
 def all_zero(facts: Facts) -> Iterator[Finding]:
-    if not facts.measured.all() or facts.estimates.changed.any():
+    if not facts.measured.all() or facts.estimates.changed.any() or facts.stuck:
         return
-    if (facts.refits and facts.record.order) or not _covers_every_column(facts):
+    if (facts.refits and facts.record.order) or not facts.covers_every_column:
         step = "Measure the other columns too, or these as one group."
     elif facts.finer:
         step = f"Try scoring={facts.finer!r}, which sees small changes, or groups='correlated'."
@@ -68,26 +68,6 @@ def no_skill(facts: Facts) -> Iterator[Finding]:
         )
 
 
-def leak(facts: Facts) -> Iterator[Finding]:
-    if len(facts.effects) < 3 or not facts.measured.all() or not _covers_every_column(facts):
-        return
-    if facts.record.order or (facts.skill or 0) < 0.9:  # in a stepwise run the first takes most
-        return
-    top = int(facts.effects.argmax())
-    if facts.verdicts[top] != "helps" or len(facts.record.members[top]) > 1:
-        return
-    share = facts.largest / facts.effects.clip(min=0).sum()
-    if share >= 0.95:
-        name = facts.record.names[top]
-        yield Finding(
-            "leak",
-            (name,),
-            f"{listed([name])} carries {share:.0%} of the importance in a nearly perfect model, "
-            "as a column that leaks the target would. Check that its value is known before the "
-            "outcome is.",
-        )
-
-
 def perfect_baseline(facts: Facts) -> Iterator[Finding]:
     if facts.skill is not None and facts.skill >= 1 - 1e-9:
         yield Finding(
@@ -112,8 +92,3 @@ def rare_class(facts: Facts) -> Iterator[Finding]:
     yield Finding(
         "rare_class", (), f"{rows}, so the intervals may be too narrow. Test on more such rows."
     )
-
-
-def _covers_every_column(facts: Facts) -> bool:
-    columns = {column for feature in facts.evidence.features for column in feature.columns}
-    return len(columns) == facts.evidence.table.width

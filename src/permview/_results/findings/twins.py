@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from permview._adapters.data.association import association, clusters
+from permview._adapters.data.association import between, similar_sets
 from permview._base.finding import Finding
 from permview._base.types import Array, Floats
 from permview._results.findings.evidence import Facts, listed
@@ -14,16 +14,16 @@ _MAX_FINDINGS = 3
 
 
 def twins(facts: Facts) -> Iterator[Finding]:
-    """The clusters that hold the most importance."""
-    if not facts.evidence.plain_shuffle:
+    """The sets of such features that hold the most importance."""
+    if not facts.evidence.shuffle._uniform:
         return
     chosen = _candidates(facts)
     if len(chosen) < 2:
         return
-    strength = _between_features(facts, chosen)
+    strength = between(facts.evidence.table, [facts.evidence.features[at].columns for at in chosen])
     sizes = _shares(facts)[chosen]
     used = _used(facts)[chosen]
-    found = [list(members) for members in clusters(strength) if used[list(members)].any()]
+    found = [list(members) for members in similar_sets(strength) if used[list(members)].any()]
     found.sort(key=lambda members: -sizes[members].sum())
     for members in found[:_MAX_FINDINGS]:
         pairs = strength[np.ix_(members, members)][np.triu_indices(len(members), 1)]
@@ -51,19 +51,6 @@ def _used(facts: Facts) -> Array:
     if weights is None or facts.refits:
         return np.ones_like(facts.measured)
     return np.asarray(facts.estimates.changed | (weights != 0))
-
-
-def _between_features(facts: Facts, chosen: list[int]) -> Floats:
-    """Two groups are as close as their closest columns."""
-    members = [facts.evidence.features[index].columns for index in chosen]
-    columns = [column for each in members for column in each]
-    strength = association(facts.evidence.table, columns)
-    if len(columns) > len(chosen):
-        strength[np.equal.outer(columns, columns)] = 0  # groups may overlap on purpose
-        starts = np.cumsum([0, *map(len, members[:-1])])
-        strength = np.maximum.reduceat(np.maximum.reduceat(strength, starts), starts, axis=1)
-        np.fill_diagonal(strength, 0)
-    return strength
 
 
 def _inflated(facts: Facts, names: tuple[str, ...]) -> bool:

@@ -12,6 +12,8 @@ class Bar(TypedDict):
     value: float | None
     low: float | None
     high: float | None
+    folds: list[float]
+    """Each fold's own value, after cross-validation."""
     negative: bool
     color: str
     opacity: float

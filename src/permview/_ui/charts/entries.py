@@ -16,6 +16,7 @@ class Entry(NamedTuple):
 
     label: str
     members: tuple[str, ...]
+    folds: list[float]
     importance: float
     low: float
     high: float
@@ -49,9 +50,10 @@ def entries(record: Record) -> dict[str, Entry]:
         "weight_rank": best_by_weight,
         "gap": np.maximum(best - worst_by_weight, best_by_weight - worst).clip(min=0),
     }
-    numbers = zip(*(columns[name].tolist() for name in Entry._fields[2:]), strict=True)
+    numbers = zip(*(columns[name].tolist() for name in Entry._fields[3:]), strict=True)
+    folds = np.reshape([fold.first.mean for fold in record.folds], (-1, len(names))).T
     return {
-        name: Entry(labels[name], record.members[position], *values)
+        name: Entry(labels[name], record.members[position], folds[position].tolist(), *values)
         for name, position, values in zip(names, order, numbers, strict=True)
     }
 

@@ -87,6 +87,7 @@ def _domain(neutral: float, drawn: list[Entry], sums: Iterable[float]) -> list[f
     """The axis limits. Intervals driven by a few rows extend each end by at most half the range."""
     firm, loose = [neutral, *sums, *(entry.importance for entry in drawn)], list[float]()
     for entry in drawn:
+        loose.extend(entry.folds)
         (loose if entry.few_rows else firm).extend([entry.low, entry.high])
     firm, loose = ([float(x) for x in values if math.isfinite(x)] for values in (firm, loose))
     reach = (max(firm) - min(firm)) / 2
@@ -134,7 +135,9 @@ def _notes(series: list[Series], rows: list[Row]) -> list[str]:
     summed = any(row["apart"] is not None for row in rows)
     notes = {
         **{f"Lines: {words.interval_meaning(each.record)}.": True for each in series},
+        "Dots: the folds.": any(each.record.folds for each in series),
         "Faint bars could be noise.": unclear,
+        **{note: True for each in series for note in words.verdict_notes(each.record)},
         weights.note or lacking: len(series) == 1,
         "▲▼ The rank by weight, where it is far from the rank by importance.": shifted,
         "◇ The sum of a group's single importances.": summed,

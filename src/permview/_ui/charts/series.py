@@ -33,6 +33,7 @@ class Series:
             "value": finite(entry.importance),
             "low": finite(entry.low),
             "high": finite(entry.high),
+            "folds": [value for value in entry.folds if math.isfinite(value)],
             "negative": negative,
             "color": color or (NEGATIVE if negative else POSITIVE),
             "opacity": _PALE if negative and verdict != "harms" else _OPACITY.get(verdict, _PALE),
@@ -61,6 +62,7 @@ class Series:
             "Columns": _listed(entry.members),
             "Importance": f"{number(entry.importance)}, rank {entry.rank}",
             f"{self.record.confidence * 100:g}% interval": _interval(entry),
+            "Folds": ", ".join(filter(None, map(number, entry.folds[:10]))),
             "Verdict": self._verdict(entry),
             "Repeats": "" if self.record.method.exact else f"{entry.repeats:,}",
             "Own weight": weight if math.isfinite(entry.weight) else "",
@@ -81,6 +83,8 @@ class Series:
     def _verdict(self, entry: Entry) -> str:
         if entry.verdict == "pending":
             return "pending until the run ends"
+        if entry.verdict == "unclear" and self.record.first.interval == "shuffles":
+            return "withheld: the interval covers only the shuffles"
         if entry.verdict == "unclear" and (entry.low > self.neutral or entry.high < self.neutral):
             return (
                 f"unclear: the interval clears {self.neutral:g}, but among {len(self.entries):,} "

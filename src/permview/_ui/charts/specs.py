@@ -176,7 +176,18 @@ def _bars() -> list[Any]:
         opacity=0.7,
     )
     named = {"negatives": highlight, "bars": bar, "values": value, "notes": note}
-    return [*(layer.properties(name=name) for name, layer in named.items()), *_intervals(bars)]
+    layers = [layer.properties(name=name) for name, layer in named.items()]
+    return [*layers, *_intervals(bars), _folds(bars)]
+
+
+def _folds(bars: Any) -> Any:
+    """A dot for each fold, just under the interval's line."""
+    dots = bars.transform_flatten(["bar.folds"], as_=["fold"]).transform_calculate(
+        fold="clamp(datum.fold, domain[0], domain[1])"
+    )
+    offset = alt.expr("barHeight / 2 - 3")
+    circles = dots.mark_circle(color=_INK, opacity=0.65, size=16, yOffset=offset)
+    return circles.encode(x=_x("fold")).properties(name="folds")
 
 
 def _intervals(bars: Any) -> list[Any]:

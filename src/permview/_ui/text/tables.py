@@ -69,6 +69,7 @@ def _table(record: Record, frame: pd.DataFrame) -> _Table:
         f"… and {count(len(frame) - len(shown), 'more feature')}." * (len(shown) < len(frame)),
         f"Importance: {words.axis_title(record)}.",
         f"{words.interval_meaning(record)}.",
+        *words.verdict_notes(record),
         *words.method_notes(record),
     ]
     return _Table(

@@ -9,7 +9,7 @@ _UNSCORED = {
     "prediction": "mean absolute change in prediction",
     "label": "share of predicted labels that change",
 }
-_SPELLINGS = {"r2": "R²", "roc": "ROC", "auc": "AUC", "f1": "F1", "brier": "Brier"}
+_SPELLINGS = {"r2": "R²", "roc": "ROC", "auc": "AUC", "f1": "F1", "d2": "D²", "brier": "Brier"}
 
 
 def metric_name(estimates: Estimates) -> str:
@@ -18,13 +18,16 @@ def metric_name(estimates: Estimates) -> str:
 
 
 def spelled(label: str) -> str:
-    return " ".join(_SPELLINGS.get(part, part) for part in label.split("_"))
+    words = " ".join(_SPELLINGS.get(part, part) for part in label.split("_"))
+    return words.upper() if words.partition("@")[0] in ("ndcg", "map") else words
 
 
 def summary(record: Record) -> str:
     """The metric, its baseline and the data, as in ``accuracy 0.958 on 143 rows``."""
     estimates = record.first
     data = count(record.n_rows, "row")
+    if record.n_clusters:
+        data += f" of {count(record.n_clusters, 'cluster')}"
     if record.folds:
         data += f" in {count(len(record.folds), 'fold')}"
     if estimates.sense in _UNSCORED or math.isnan(estimates.baseline):
@@ -49,14 +52,26 @@ def axis_title(record: Record) -> str:
 
 def interval_meaning(record: Record) -> str:
     """What the interval covers, as in ``95% interval, covering ...``."""
-    covers = {
-        "rows": "both the shuffles and the choice of test rows",
-        "shuffles": "the shuffles only, not the choice of test rows",
-        "folds": "the spread between folds, allowing for their shared training rows",
-    }
-    if not record.method.has_repeats:
-        covers["rows"] = "the choice of test rows"
-    return f"{record.confidence * 100:g}% interval, covering {covers[record.first.interval]}"
+    interval = record.first.interval
+    if interval == "shuffles":
+        covers = "the shuffles only, not the choice of test rows"
+    elif interval == "folds":
+        covers = "the spread between folds, allowing for their shared training rows"
+    else:
+        covers = "the choice of clusters" if interval == "clusters" else "the choice of test rows"
+        covers = f"both the shuffles and {covers}" if record.method.has_repeats else covers
+        covers += ", for the mean of the folds' models" * bool(record.folds)
+    alone = interval in ("rows", "folds") and not record.method.ordered
+    independent = ". Rows are treated as independent" * alone
+    return f"{record.confidence * 100:g}% interval, covering {covers}{independent}"
+
+
+def verdict_notes(record: Record) -> list[str]:
+    """What a reader must not conclude from the verdicts."""
+    verdicts = record.verdicts(record.first)
+    if record.first.sense in _UNSCORED:
+        return ["“Helps” only says that the feature moves the prediction."] * ("helps" in verdicts)
+    return ["“Unclear” does not mean that a feature can be dropped."] * ("unclear" in verdicts)
 
 
 def method_notes(record: Record) -> list[str]:

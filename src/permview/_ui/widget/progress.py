@@ -7,6 +7,8 @@ from permview._results.record import Record
 from permview._ui.text.numbers import count
 from permview._ui.widget.messages import Action
 
+_CHEAP_SECONDS = 20
+
 
 def status_text(run: Run | None, result: Record) -> str:
     if run is not None and result.status == "running":
@@ -18,6 +20,8 @@ def status_text(run: Run | None, result: Record) -> str:
         return " · ".join(filter(None, [stage, _time_left(progress.seconds_left)]))
     word = "Stopped early" if result.status == "partial" else result.status.capitalize()
     repeats = result.first.repeats
+    if result.folds:
+        return f"{word} · {count(len(result.folds), 'fold')}"
     if repeats.max() <= 1:
         return word
     fewest = f"{repeats.min():,} to " if repeats.min() < repeats.max() else ""
@@ -31,8 +35,8 @@ def actions(run: Run | None, result: Record) -> list[Action]:
         "pause": result.status == "running",
         "resume": result.status in ("paused", "partial"),
         "more": result.status == "done" and result.method.has_repeats,
-        "exact": engine.exact_is_cheap,
-        "regroup": engine.inputs.table.width > 1,
+        "exact": engine.exact_seconds < _CHEAP_SECONDS,
+        "regroup": engine.width > 1,
         "examples": True,
     }
     return [action for action, offered in offers.items() if offered]

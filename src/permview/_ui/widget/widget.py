@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from permview._core.detail import describe
-from permview._core.engine import Engine
+from permview._base.errors import error_text
 from permview._core.run import Run
+from permview._core.steps import Steps
 from permview._results.record import Record
 from permview._ui.result import Result
 from permview._ui.widget import groups, host, progress
@@ -138,9 +138,9 @@ class Widget(Panel):
             "text": progress.status_text(run, result),
             "fraction": self._fraction(),
             "actions": actions,
-            "error": f"{type(error).__name__}: {error}" if error else "",
+            "error": error_text(error) if error else "",
             "change": self._change(self._in_metric(results)) if self._history else "",
-            "call": python_call(engine.inputs.options.given()) if engine else "",
+            "call": python_call(engine.options.given()) if engine else "",
         }
 
     def _change(self, results: dict[str, Record]) -> str:
@@ -156,7 +156,7 @@ class Widget(Panel):
 
     def _findings(self, results: dict[str, Record]) -> list[Advice]:
         engine = self._run.engine if self._run else None
-        kinds = ("correlated", "duplicate") if engine and engine.inputs.table.width > 1 else ()
+        kinds = ("correlated", "duplicate") if engine and engine.width > 1 else ()
         return [
             {"message": each.message, "regroup": list(each.features) if each.kind in kinds else []}
             for each in results[""].all_findings
@@ -165,9 +165,7 @@ class Widget(Panel):
     def _obey(self, command: Command) -> Reply:
         if command["type"] == "examples":
             metric = self._view.metric or self._record.first.metric
-            return {
-                "tables": example_tables(describe(self._engine().plan, command["feature"], metric))
-            }
+            return {"tables": example_tables(self._engine().detail(command["feature"], metric))}
         if command["type"] == "regroup":
             self._regroup(command["features"])
         elif command["type"] == "exact" and not self._record.method.exact:
@@ -178,7 +176,7 @@ class Widget(Panel):
             getattr(self, command["type"])()
         return super()._obey(command)
 
-    def _engine(self) -> Engine:
+    def _engine(self) -> Steps:
         if self._run is None or self._run.engine is None:
             raise ValueError("The model was released. Run the cell again.")
         return self._run.engine
@@ -190,11 +188,11 @@ class Widget(Panel):
                 "groups": groups.merged(result, features),
                 "features": None,
             }
-            if self._engine().inputs.options.features is not None:  # it may name groups now gone
+            if self._engine().options.features is not None:  # it may name groups now gone
                 options["features"] = [column for each in result.members for column in each]
             self._replace(self._engine().variant(**options), selected=[])
 
-    def _replace(self, engine: Engine, selected: list[str]) -> None:
+    def _replace(self, engine: Steps, selected: list[str]) -> None:
         assert self._run is not None
         self._history.append(_Step(self._run, self._run.status == "running", self.selected))
         self._run.pause()

@@ -1,0 +1,90 @@
+"""Accumulators that take the uncertainty from 10 blocks of rows, for any metric."""
+
+import numpy as np
+
+from permview._base.draws import Draws
+from permview._base.types import Array, Floats
+from permview._metrics.base import BoundMetric, Losses
+from permview._stats.accumulators import Accumulator, Design, Sums
+from permview._stats.contributions import Contributions
+from permview._stats.grouping import Grouping
+
+
+class BlockMasks:
+    """The subsets for one accumulator. Workers get a copy."""
+
+    def __init__(self, grouping: Grouping, disjoint: bool, first_repeats: int | None) -> None:
+        """Subsets are scored in the `first_repeats` and then in every 30th, or else in all."""
+        self._grouping, self._disjoint, self._first = grouping, disjoint, first_repeats
+
+    def __call__(self, draws: Draws) -> Array:
+        grouping = self._grouping
+        masks = (grouping.in_each_block if self._disjoint else grouping.without_each_block)(draws)
+        numbers = draws.start + np.arange(len(masks))
+        if self._first is not None:
+            masks[(numbers >= self._first) & (numbers % 30 > 0)] = False
+        return masks
+
+
+class JackknifeAccumulator(Accumulator):
+    """Leaves out one block at a time. A pair is left out if its recipient or donor is in it."""
+
+    def __init__(self, metric: BoundMetric, design: Design) -> None:
+        super().__init__(metric, design)
+        if metric.splits == "subsets":  # each costs a prediction if the scorer needs the model
+            self.subsets = BlockMasks(self.grouping, False, 3 if metric.needs_model else None)
+
+    def contributions(self, sums: Sums) -> Contributions:
+        means = _means(sums)
+        k = len(means)
+        return Contributions((means.sum() / max(k, 1) - means) * np.sqrt(1 - 1 / max(k, 1)), n=k)
+
+    def _sums(self, sums: Sums, n_repeats: int, rise: Losses, scale: Losses, draws: Draws) -> Sums:
+        return _added(sums, self._by_subset(rise, draws) / self._by_subset(scale, draws))
+
+    def _by_subset(self, losses: Losses, draws: Draws) -> Floats:
+        if losses.by_subset is not None:
+            return losses.by_subset
+        weighted = self.metric.weighted(losses.rows, draws)
+        return self.grouping.sums_without_each_block(weighted, draws)
+
+
+class DisjointAccumulator(Accumulator):
+    """Scores each block on its own: first its recipients, then the rows that it donates to.
+
+    That costs two more tables in a few repeats, where the jackknife costs eight in every repeat.
+    """
+
+    def __init__(self, metric: BoundMetric, design: Design) -> None:
+        super().__init__(metric, design)
+        self.subsets = self._masks = BlockMasks(self.grouping, True, 2)
+
+    def contributions(self, sums: Sums) -> Contributions:
+        k, (total, count, squares) = self.grouping.n_blocks, sums
+        means = total / np.maximum(count, 1)
+        c = (means[:k] + means[k:]) * np.sqrt(k / (k - 1))
+        # Shuffle noise is in both halves. The recipients' spread over repeats tells how much.
+        noise = (squares - total * means)[:k] / np.maximum(count * (count - 1), 1)[:k]
+        twice = float(noise.sum()) if count[k:].any() else 0.0
+        return Contributions(c, twice, n=int(np.count_nonzero(count[:k])))
+
+    def _sums(self, sums: Sums, n_repeats: int, rise: Losses, scale: Losses, draws: Draws) -> Sums:
+        assert rise.by_subset is not None and scale.by_subset is not None
+        weights = self.metric.weighted(np.ones(draws.donors.shape), draws)
+        shares = np.einsum("rbi,ri->rb", self._masks(draws), weights) / weights.sum(1)[:, None]
+        # From the whole table's value, so that a metric that differs on small blocks looks unsure.
+        gaps = rise.by_subset / scale.by_subset - (rise.whole / scale.whole)[:, None]
+        return _added(sums, shares * gaps)
+
+
+def _added(sums: Sums, values: Floats) -> Sums:
+    """Each subset's total, count and sum of squares. A subset that lacks a class gives NaN."""
+    defined = np.isfinite(values)
+    values = np.where(defined, values, 0)
+    new = values.sum(axis=0), defined.sum(axis=0), (values**2).sum(axis=0)
+    return tuple(map(np.add, sums, new)) if sums else new
+
+
+def _means(sums: Sums) -> Floats:
+    total, count, _ = sums
+    return np.asarray(total[count > 0] / count[count > 0])
