@@ -6,6 +6,7 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
+import permview
 from permview._adapters.data import as_table
 from permview._adapters.models import as_model
 from permview._predict.base import Baseline, Request, Workload
@@ -114,3 +115,13 @@ def assert_like_model(model, X, seed, name, methods=METHODS, same_ranks=True):
                     np.diff(np.take_along_axis(each, order, 1), axis=1) for each in (ours, theirs)
                 )
                 np.testing.assert_array_equal(*map(np.sign, steps))
+
+
+def assert_like_plain(model, X, y, name, tolerance=1e-12, **options):
+    options = {"n_repeats": 3} | options
+    fast, plain = (
+        permview.importance(model, X, y, engine=engine, **options) for engine in ("auto", "plain")
+    )
+    assert fast.engine.startswith(name), fast.engine
+    np.testing.assert_allclose(fast.importances_mean, plain.importances_mean, atol=tolerance)
+    return fast

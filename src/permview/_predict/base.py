@@ -8,7 +8,7 @@ from permview._adapters.data import Table
 from permview._adapters.models import Model
 from permview._base.errors import Unsupported as Unsupported
 from permview._base.finding import Finding
-from permview._base.types import Columns, Floats, Indices, Predictions
+from permview._base.types import Array, Columns, Floats, Indices, Predictions
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,11 @@ class Evaluator:
     one_pass = False
     """Whether many features and repeats cost little more than one."""
 
+    @property
+    def family(self) -> str:
+        """The name without any mention of a pipeline's steps."""
+        return self.name.partition(" after ")[0]
+
     def needs_own_baseline(self, sampled: bool) -> bool:
         """Whether `Baseline.predictions` cannot stand for a request that shuffles no column."""
         return False
@@ -87,6 +92,10 @@ class Evaluator:
         The requests of one call share their `rows`. Long work calls `checkpoint` every 0.1 s.
         """
         raise NotImplementedError
+
+    def rounding(self, method: str, values: Array) -> Array | None:
+        """How far each of these predictions may be from the model's. None if they are its own."""
+        return None
 
     def levels(self, columns: Columns) -> Indices:
         """A number for each row. Rows that share one are the same donor to the model."""

@@ -20,7 +20,7 @@ BATCH_SECONDS = 0.05
 fill only a few hundred MB in this time. A batch may always be as large as X."""
 
 
-class _Work(NamedTuple):
+class Work(NamedTuple):
     """The distinct new rows of one request, and where their predictions go."""
 
     columns: Columns
@@ -47,15 +47,15 @@ class Batched(Evaluator):
         """
         self.baseline, self._noise = baseline, noise
         self._call_seconds = call_seconds
-        self._largest = max(1, min(BATCH_ROWS, BATCH_BYTES // max(baseline.table.row_bytes, 1)))
-        self._size = self._smallest = min(baseline.table.n_rows, self._largest)
+        self.largest = max(1, min(BATCH_ROWS, BATCH_BYTES // max(baseline.table.row_bytes, 1)))
+        self._size = self._smallest = min(baseline.table.n_rows, self.largest)
         self._codes: dict[Columns, Array | None] = {}
 
     def predict(self, requests: Sequence[Request]) -> Iterator[Predictions]:
-        waiting: deque[tuple[_Work, list[Predictions]]] = deque()
-        batch: list[tuple[_Work, slice, list[Predictions]]] = []
+        waiting: deque[tuple[Work, list[Predictions]]] = deque()
+        batch: list[tuple[Work, slice, list[Predictions]]] = []
         room = self._size
-        for work in map(self._plan, requests):
+        for work in map(self.plan, requests):
             parts: list[Predictions] = []
             start = 0
             while start < len(work.rows):
@@ -72,20 +72,20 @@ class Batched(Evaluator):
         while waiting:
             yield self._assemble(*waiting.popleft())
 
-    def _plan(self, request: Request) -> _Work:
+    def plan(self, request: Request) -> Work:
         rows = np.arange(self.baseline.table.n_rows) if request.rows is None else request.rows
         own, donors = np.broadcast_to(rows, request.donors.shape), request.donors
         is_few = donors.size < min(self.baseline.table.n_rows, 64)
         codes = None if is_few else self._repeated_values(request.columns)
         if codes is None:
-            return _Work(request.columns, own.ravel(), donors.ravel(), own, None, None)
+            return Work(request.columns, own.ravel(), donors.ravel(), own, None, None)
         given = codes[donors]
         moved = given != codes[own]
         rows, donors = own[moved], donors[moved]
         copies, pairs = pd.factorize(rows * len(codes) + given[moved])
         first = np.empty(len(pairs), dtype=np.intp)
         first[copies] = np.arange(len(copies))
-        return _Work(request.columns, rows[first], donors[first], own, moved, copies)
+        return Work(request.columns, rows[first], donors[first], own, moved, copies)
 
     def _repeated_values(self, columns: Columns) -> Array | None:
         """A code for each row's value, where values repeat enough for that to save work."""
@@ -100,7 +100,7 @@ class Batched(Evaluator):
             self._codes[columns] = small if chance > 0.002 else None
         return self._codes.get(columns)
 
-    def _call(self, batch: list[tuple[_Work, slice, list[Predictions]]]) -> None:
+    def _call(self, batch: list[tuple[Work, slice, list[Predictions]]]) -> None:
         if not batch:
             return
         swaps, start = [], 0
@@ -121,9 +121,9 @@ class Batched(Evaluator):
         """Grow at most fourfold at a time, since memory may grow faster than the rows."""
         allowed = max(BATCH_SECONDS, self._call_seconds)
         growth = allowed / max(seconds - self._call_seconds, allowed / 4)
-        self._size = int(np.clip(n_rows * growth, self._smallest, self._largest))
+        self._size = int(np.clip(n_rows * growth, self._smallest, self.largest))
 
-    def _assemble(self, work: _Work, parts: Iterable[Predictions]) -> Predictions:
+    def _assemble(self, work: Work, parts: Iterable[Predictions]) -> Predictions:
         assembled = {}
         for method, baseline in self.baseline.predictions.items():
             new = np.concatenate([baseline[:0], *(part[method] for part in parts)])
@@ -132,15 +132,17 @@ class Batched(Evaluator):
             else:
                 whole = baseline.take(work.own, axis=0).astype(new.dtype, copy=False)
                 whole[work.moved] = new.take(work.copies, axis=0)
-            assembled[method] = self._settle(whole, baseline, work.own)
+            if self._noise is not None and whole.dtype.kind == "f":
+                whole = without_noise(whole, baseline.take(work.own, axis=0), self._noise)
+            assembled[method] = whole
         return assembled
 
-    def _settle(self, new: Array, baseline: Array, rows: Indices) -> Array:
-        """Undo changes that are only rounding, or an unused feature would seem to matter."""
-        if self._noise is None or new.dtype.kind != "f":
-            return new
-        old = baseline.take(rows, axis=0)
-        close = np.abs(new - old) <= self._noise + 8 * np.finfo(float).eps * np.abs(old)
-        if not self._noise:  # beside real changes, a last digit may be real too, and break a tie
-            close = close.all(axis=tuple(range(1, close.ndim)), keepdims=True)
-        return np.where(close, old, new)
+
+def without_noise(new: Array, old: Array, noise: float) -> Array:
+    """Undo changes that are only rounding, or an unused feature would seem to matter."""
+    if new.dtype.kind != "f":
+        return new
+    close = np.abs(new - old) <= noise + 8 * np.finfo(float).eps * np.abs(old)
+    if not noise:  # beside real changes, a last digit may be real too, and break a tie
+        close = close.all(axis=tuple(range(1, close.ndim)), keepdims=True)
+    return np.where(close, old, new)

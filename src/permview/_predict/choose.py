@@ -1,19 +1,24 @@
 """Picks the fastest evaluator that gives the model's own answers."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from permview._base.finding import Finding
 from permview._metrics.scorers import Opaque
+from permview._predict.advice import advise
 from permview._predict.base import Baseline, Evaluator, Request, Unsupported, Workload
 from permview._predict.batched import Batched
+from permview._predict.categories import numbered_path
+from permview._predict.combined import combined_path
 from permview._predict.families import FAMILY_PATHS, FastPath
-from permview._predict.pipeline import Transformed, split_pipeline
+from permview._predict.mixing import mixing_path
+from permview._predict.pipeline import pipeline_path
 from permview._predict.plain import Plain
-from permview._predict.probe import gap, probe
+from permview._predict.probe import Probed, gap, probe
 
 __all__ = ["Choice", "Workload", "choose"]
 
@@ -26,44 +31,99 @@ class Choice(NamedTuple):
     """What the user could change to make a long run faster."""
 
 
-def _pipeline_path(baseline: Baseline, workload: Workload) -> Evaluator | None:
-    """Transform once, and give the last step whichever evaluator suits it."""
-    if (split := split_pipeline(baseline)) is None:
-        return None
-    features = [outputs for columns in workload.features if (outputs := split.outputs(columns))]
-    last = choose(split.last, replace(workload, features=features), "auto", ())
-    if isinstance(last.evaluator, Plain):
-        raise Unsupported("the pipeline's last step needs whole tables")
-    why = last.reason.partition(": ")[2] if isinstance(last.evaluator, Batched) else ""
-    return Transformed(split, last.evaluator, why, last.findings)
-
-
-FAST_PATHS: list[FastPath] = [_pipeline_path, *FAMILY_PATHS]
-
-
 def choose(
     baseline: Baseline, workload: Workload, engine: str, scorers: Sequence[Opaque]
 ) -> Choice:
-    if scorers:
-        reason = f"plain: the scorer {scorers[0].name!r} needs the model and whole tables"
-        return Choice(Plain(baseline, scorers), reason)
-    if engine == "plain":
-        return Choice(Plain(baseline), "plain: as asked")
-    why = "as asked" if engine == "batched" else "this model has no faster path"
-    for fast_path in FAST_PATHS if engine == "auto" else ():
+    choice = _Chooser().choose(baseline, workload, engine, scorers)
+    advice = advise(baseline.model, workload, choice.reason) if engine == "auto" else ""
+    return choice._replace(advice=advice)
+
+
+class _Chooser:
+    """Chooses for a model, and as `Parts`, for the models inside it."""
+
+    def __init__(self) -> None:
+        self._probed: list[tuple[Baseline, Probed]] = []
+
+    def choose(
+        self, baseline: Baseline, workload: Workload, engine: str, scorers: Sequence[Opaque]
+    ) -> Choice:
+        if scorers:
+            reason = f"plain: the scorer {scorers[0].name!r} needs the model and whole tables"
+            return Choice(Plain(baseline, scorers), reason)
+        if engine == "plain":
+            return Choice(Plain(baseline), "plain: as asked")
+        why = "as asked"
+        if engine == "auto":
+            try:
+                fast = self.fast(baseline, workload)
+            except Unsupported as refusal:
+                why = str(refusal)
+            else:
+                reasons = [f"{fast.name}: checked against the model", fast.remark]
+                return Choice(fast, "; ".join(filter(None, reasons)), fast.findings)
+        if (found := self._probe(baseline, workload)).obstacle:
+            return Choice(Plain(baseline), f"plain: {found.obstacle}", found.findings)
+        return Choice(self._batched(baseline, workload, why), f"batched: {why}", found.findings)
+
+    def fast(self, baseline: Baseline, workload: Workload) -> Evaluator:
+        first = None
+        for fast_path in self._paths():
+            try:
+                if evaluator := fast_path(baseline, workload):
+                    if not evaluator.is_checked:
+                        _verify(evaluator, baseline, workload)
+                    return evaluator
+            except Unsupported as refusal:
+                first = first or str(refusal)
+        raise Unsupported(first or "this model has no faster path")
+
+    def best(self, baseline: Baseline, workload: Workload) -> Evaluator:
         try:
-            if evaluator := fast_path(baseline, workload):
-                if not evaluator.is_checked:
-                    _verify(evaluator, baseline, workload)
-                reason = f"{evaluator.name}: checked against the model"
-                return Choice(
-                    evaluator,
-                    "; ".join(filter(None, [reason, evaluator.remark])),
-                    evaluator.findings,
-                )
+            return self.fast(baseline, workload)
         except Unsupported as refusal:
-            why = str(refusal)
-    return _batched_if_safe(baseline, workload, why)
+            return self._batched(baseline, workload, str(refusal))
+
+    def each(self, jobs: Sequence[tuple[Baseline, Workload]]) -> list[Evaluator]:
+        found: list[Evaluator | str] = []
+        for job in jobs:
+            try:
+                found.append(self.fast(*job))
+            except Unsupported as refusal:
+                found.append(str(refusal))
+        if all(isinstance(each, str) for each in found):
+            raise Unsupported(found[0])
+        return [
+            self._batched(*job, f"{type(job[0].model.estimator).__name__} is batched, since {each}")
+            if isinstance(each, str)
+            else each
+            for job, each in zip(jobs, found, strict=True)
+        ]
+
+    def row_by_row(self, baseline: Baseline, workload: Workload) -> Probed:
+        if (found := self._probe(baseline, workload)).obstacle:
+            raise Unsupported("a part of the model needs whole tables")
+        return found
+
+    def _paths(self) -> Iterator[FastPath]:
+        yield partial(pipeline_path, parts=self)
+        yield from FAMILY_PATHS
+        yield partial(numbered_path, parts=self)
+        yield partial(combined_path, parts=self)
+        yield partial(mixing_path, parts=self)
+
+    def _batched(self, baseline: Baseline, workload: Workload, why: str) -> Batched:
+        found = self.row_by_row(baseline, workload)
+        evaluator = Batched(baseline, 2 * found.noise, found.call_seconds)
+        evaluator.remark, evaluator.findings = why, found.findings
+        return evaluator
+
+    def _probe(self, baseline: Baseline, workload: Workload) -> Probed:
+        """Each model is probed once, however many paths ask."""
+        with suppress(StopIteration):
+            return next(found for probed, found in self._probed if probed is baseline)
+        self._probed.append((baseline, probe(baseline, workload.features)))
+        return self._probed[-1][1]
 
 
 def _verify(evaluator: Evaluator, baseline: Baseline, workload: Workload) -> None:
@@ -74,13 +134,11 @@ def _verify(evaluator: Evaluator, baseline: Baseline, workload: Workload) -> Non
     for ours, theirs in zip(
         evaluator.predict(requests), Batched(baseline).predict(requests), strict=True
     ):
-        if gap(ours, theirs) is None:
-            raise Unsupported(f"the {evaluator.name} path disagreed with the model on sample rows")
-
-
-def _batched_if_safe(baseline: Baseline, workload: Workload, why: str) -> Choice:
-    found = probe(baseline, workload.features)
-    if found.obstacle:
-        return Choice(Plain(baseline), f"plain: {found.obstacle}", found.findings)
-    evaluator = Batched(baseline, 2 * found.noise, found.call_seconds)
-    return Choice(evaluator, f"batched: {why}", found.findings)
+        for key, values in ours.items():
+            if gap({key: values}, theirs) is not None:
+                continue
+            error = evaluator.rounding(key, values)  # a part may work in single precision
+            if error is None or not (np.abs(values - theirs[key]) <= error).all():
+                raise Unsupported(
+                    f"the {evaluator.name} path disagreed with the model on sample rows"
+                )

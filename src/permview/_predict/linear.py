@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from permview._adapters.models.wrappers import chain, class_name
 from permview._base.cancel import checkpoint
 from permview._base.types import Array, Columns, Floats
+from permview._predict.affine import matrices
 from permview._predict.base import Baseline, Evaluator, Request, Unsupported, Workload
 from permview._predict.links import Link, logistic
 from permview._predict.margins import MarginEvaluator, Margins
-from permview._predict.recognise import check_columns, known_name, numbers, unwrap
+from permview._predict.recognise import check_columns, known_name, numbers
 
 _PLAIN = """ARDRegression BayesianRidge ElasticNet ElasticNetCV HuberRegressor Lars LarsCV Lasso
 LassoCV LassoLars LassoLarsCV LassoLarsIC LinearRegression LinearSVR MultiTaskElasticNet
@@ -29,13 +31,18 @@ _FAMILIES = {
 
 
 def linear_path(baseline: Baseline, workload: Workload) -> Evaluator | None:
-    model = unwrap(baseline.model.estimator)
-    if (name := known_name(model, _FAMILIES)) is None:
+    *steps, model = chain(baseline.model.estimator)
+    if (name := known_name(model, _FAMILIES)) is None or (weights := matrices(steps)) is None:
         return None
-    check_columns(model, baseline.table)
+    check_columns([*steps, model][0], baseline.table)
     if not workload.disjoint:
         raise Unsupported("with so many columns shuffled at once, the model is as fast")
-    return Linear(baseline, model, _link(model, _FAMILIES[name], baseline), workload.ranked)
+    link = _link(model, _FAMILIES[name], baseline)
+    return Linear(baseline, [*steps, model], weights, link, workload.ranked)
+
+
+def is_linear(model: Any) -> bool:
+    return class_name(type(model)) in _FAMILIES
 
 
 def _link(model: Any, family: str, baseline: Baseline) -> Link:
@@ -48,24 +55,46 @@ def _link(model: Any, family: str, baseline: Baseline) -> Link:
     return Link(logistic, np.asarray(model.classes_))
 
 
+def _own_margins(baseline: Baseline, steps: list[Any], link: Link) -> tuple[Array, float]:
+    """The margins for X, and the precision of the coarsest step on the way to them."""
+    *before, model = steps
+    known = "predict" if link.classes is None and link.inverse is None else "decision_function"
+    own, precision = baseline.predictions.get(known), 0.0
+    if own is None or before:
+        X = baseline.table.take(np.arange(baseline.table.n_rows))
+        for step in before:
+            X = step.transform(X)
+            if (X if sparse.issparse(X) else np.asarray(X)).dtype == np.float32:
+                precision = float(np.finfo(np.float32).eps)
+    if own is None:
+        own = np.log(model.predict(X)) if link.classes is None else model.decision_function(X)
+    return own, max(precision, float(np.finfo(own.dtype).eps))
+
+
 class Linear(MarginEvaluator):
     name = "linear"
 
-    def __init__(self, baseline: Baseline, model: Any, link: Link, ranked: bool) -> None:
-        table, coefficients = baseline.table, model.coef_
-        coefficients = coefficients.toarray() if sparse.issparse(coefficients) else coefficients
+    def __init__(
+        self, baseline: Baseline, steps: list[Any], weights: list[Any], link: Link, ranked: bool
+    ) -> None:
+        """The last of `steps` is the model. Those before it are affine, with these `weights`."""
+        table, model = baseline.table, steps[-1]
+        coefficients = model.coef_.toarray() if sparse.issparse(model.coef_) else model.coef_
         self._coefficients = np.array(np.atleast_2d(coefficients).T, dtype=float)
-        if link.classes is None and link.inverse is None and "predict" in baseline.predictions:
-            own = baseline.predictions["predict"]
-        else:
-            X = table.take(np.arange(table.n_rows))
-            own = np.log(model.predict(X)) if link.classes is None else model.decision_function(X)
+        sizes = np.abs(self._coefficients)
+        for matrix in reversed(weights):
+            self._coefficients, sizes = matrix @ self._coefficients, abs(matrix) @ sizes
+        own, precision = _own_margins(baseline, steps, link)
         if not np.isfinite(own).all():
             raise Unsupported("the model's margins are not all finite")
         self._own = own.reshape(table.n_rows, -1).astype(float)
         # Terms can be far larger than their sum, which the intercept then gives away.
         size = np.abs(own).max() + np.abs(model.intercept_).max() + 1
-        super().__init__(baseline, link, float(64 * np.finfo(own.dtype).eps * size), ranked)
+        self.baseline = baseline
+        if weights:  # unless a step has taken the mean away
+            largest = [np.abs(self._numbers(at)).max() for at in range(table.width)]
+            size += (largest @ sizes).max() / 16
+        super().__init__(baseline, link, float(64 * precision * size), ranked)
 
     def margins(self, requests: Sequence[Request]) -> Iterator[Margins]:
         for request in requests:

@@ -72,16 +72,32 @@ class MarginEvaluator(Evaluator):
             elif self._ranked:
                 fades = method == "predict_proba" and self.link.log_odds
                 for column in np.moveaxis(np.atleast_3d(scores), 2, 0):
-                    ties |= _close_in_rank(column, self.slack, fades)
+                    ties |= close_in_rank(column, self.slack, fades)
         return ties
 
+    def rounding(self, method: str, values: Array) -> Array | None:
+        if not self.slack or (self.link.classes is not None and method == "predict"):
+            return None
+        size, last_digit = np.abs(values), 2 * np.finfo(values.dtype).eps
+        if method == "predict_proba":
+            reach = 4 * size * (1 - size) if self.link.log_odds else (size > 0) & (size < 1)
+            return np.asarray(self.slack * reach + last_digit * size * (size < 1))
+        grows = method == "predict" and self.link.inverse is np.exp
+        return np.asarray(self.slack * (size if grows else 1) + last_digit * size)
+
     def settle(self, waiting: list[tuple[Request, Predictions, Array]]) -> Iterator[Predictions]:
-        questions = [_only(request, ties) for request, _, ties in waiting if len(ties)]
-        answers = self._model.predict(questions)
-        for request, predictions, ties in waiting:
-            for method, values in next(answers).items() if len(ties) else ():
-                predictions[method][np.unravel_index(ties, request.donors.shape)] = values[0]
-            yield predictions
+        return settle(self._model, waiting)
+
+
+def settle(
+    model: Evaluator, waiting: list[tuple[Request, Predictions, Array]]
+) -> Iterator[Predictions]:
+    """Each request's predictions, with the model's own answers at the given flat places."""
+    answers = model.predict([_only(request, ties) for request, _, ties in waiting if len(ties)])
+    for request, predictions, ties in waiting:
+        for method, values in next(answers).items() if len(ties) else ():
+            predictions[method][np.unravel_index(ties, request.donors.shape)] = values[0]
+        yield predictions
 
 
 def _only(request: Request, places: Array) -> Request:
@@ -89,7 +105,7 @@ def _only(request: Request, places: Array) -> Request:
     return Request(request.columns, request.donors.take(places)[None], rows[None])
 
 
-def _close_in_rank(scores: Array, slack: float, fades: bool) -> Array:
+def close_in_rank(scores: Array, slack: float, fades: bool) -> Array:
     """Which of each repeat's scores could change places with another, or tie with it."""
     ranked = np.sort(scores, axis=1)
     upper = ranked[:, 1:]

@@ -1,66 +1,107 @@
 """Pipelines that work column by column: transform once, and shuffle each column's outputs."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from sklearn.pipeline import Pipeline
 
 from permview._adapters.data import Table, as_table
 from permview._adapters.models import Model
 from permview._adapters.models.origins import trace
-from permview._base.finding import Finding
-from permview._base.types import Columns, Floats, Indices, Predictions
-from permview._predict.base import Baseline, Evaluator, Request, Spans, Unsupported
-from permview._predict.recognise import check_columns, known_name, unwrap
+from permview._adapters.models.wrappers import chain
+from permview._base.types import Array, Columns, Floats, Indices, Predictions
+from permview._predict.base import Baseline, Evaluator, Request, Spans, Unsupported, Workload
+from permview._predict.parts import Parts
+from permview._predict.recognise import check_columns
 
 MAX_BYTES = 256 << 20
 """For the transformed table, which is kept beside X."""
+_FEW_ROWS = 4096
+"""Up to here, a trial to learn the size of the transformed table costs more than it can save."""
 
 
 class Split(NamedTuple):
     last: Baseline
-    """The last step, with the transformed table."""
+    """The rest of the pipeline, with the transformed table."""
     made_from: dict[int, list[int]]
     """Its columns, by the column of X that they are made from."""
+
+    @classmethod
+    def of(cls, last: Baseline, sources: Iterable[int]) -> Self:
+        made_from: dict[int, list[int]] = {}
+        for output, column in enumerate(sources):
+            made_from.setdefault(column, []).append(output)
+        return cls(last, made_from)
 
     def outputs(self, columns: Columns) -> Columns:
         return tuple(output for column in columns for output in self.made_from.get(column, ()))
 
+    def workload(self, outer: Workload) -> Workload:
+        return replace(outer, features=list(filter(None, map(self.outputs, outer.features))))
 
-def split_pipeline(baseline: Baseline) -> Split | None:
-    pipeline, table = unwrap(baseline.model.estimator), baseline.table
-    if known_name(pipeline, ["sklearn.Pipeline"]) is None:
+
+def pipeline_path(baseline: Baseline, workload: Workload, parts: Parts) -> Evaluator | None:
+    """Run the leading steps that work column by column once, and give the rest its own path."""
+    steps, table = chain(baseline.model.estimator), baseline.table
+    if len(steps) == 1:
         return None
-    check_columns(pipeline, table)
-    *steps, last = (step for _, step in pipeline.steps)
-    origins = trace(steps, [frozenset([at]) for at in range(table.width)], sure=True)
-    sample = _transform(steps, table, np.arange(min(table.n_rows, 64)))
-    if sample.row_bytes * table.n_rows > MAX_BYTES:
-        raise Unsupported("the transformed table is too large to keep")
-    if sample.width != len(origins) or any(len(origin) != 1 for origin in origins):
+    sources, n_leading = np.arange(table.width), 0
+    for step in steps[:-1]:
+        try:
+            sources = sources[by_column(step, len(sources))]
+        except Unsupported:
+            if not n_leading:
+                raise
+            break
+        n_leading += 1
+    check_columns(steps[0], table)
+    transformed = transform_all(steps[:n_leading], table)
+    if transformed.width != len(sources):
         raise Unsupported("the pipeline's outputs could not be traced to its inputs")
-    if sample.n_rows < table.n_rows:
-        sample = _transform(steps, table, np.arange(table.n_rows))
-    made_from: dict[int, list[int]] = {}
-    for output, (column,) in enumerate(origins):
-        made_from.setdefault(column, []).append(output)
-    return Split(Baseline(Model(last), sample, baseline.predictions), made_from)
+    rest = Baseline(Model(joined(steps[n_leading:])), transformed, baseline.predictions)
+    split = Split.of(rest, sources.tolist())
+    return Transformed(split, parts.best(rest, split.workload(workload)))
 
 
-def _transform(steps: Sequence[Any], table: Table, rows: Indices) -> Table:
-    X = table.take(rows)
+def by_column(step: Any, width: int) -> list[int]:
+    """The one input that each output is made from. It raises unless that is certain."""
+    try:
+        origins = trace([step], [frozenset([at]) for at in range(width)], sure=True)
+        return [at for (at,) in origins]
+    except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
+        name = type(step).__name__
+        raise Unsupported(f"the outputs of {name} could not be traced to its inputs") from error
+
+
+def joined(steps: Sequence[Any]) -> Any:
+    named = [(str(number), step) for number, step in enumerate(steps)]
+    return Pipeline(named) if len(steps) > 1 else steps[0]
+
+
+def transform(steps: Sequence[Any], X: Any) -> Table:
     for step in steps:
-        X = X if step is None or isinstance(step, str) else step.transform(X)
-    return as_table(X)
+        X = step.transform(X)
+    try:
+        return as_table(X)
+    except TypeError as error:
+        raise Unsupported("a step of the pipeline does not give a table") from error
+
+
+def transform_all(steps: Sequence[Any], table: Table) -> Table:
+    for n_rows in (64, table.n_rows) if table.n_rows > _FEW_ROWS else (table.n_rows,):
+        transformed = transform(steps, table.take(np.arange(n_rows)))
+        if transformed.row_bytes * table.n_rows > MAX_BYTES:
+            raise Unsupported("the transformed table is too large to keep")
+    return transformed
 
 
 class Transformed(Evaluator):
-    def __init__(
-        self, split: Split, last: Evaluator, remark: str, findings: tuple[Finding, ...]
-    ) -> None:
-        self._split, self._last, self.remark, self.findings = split, last, remark, findings
-        self.baseline = split.last
-        self.name = f"{last.name} after one transform"
+    def __init__(self, split: Split, last: Evaluator) -> None:
+        self._split, self._last, self.baseline = split, last, split.last
+        self.remark, self.findings = last.remark, last.findings
+        self.name = last.name if " after " in last.name else f"{last.name} after one transform"
         self.calls_model, self.one_pass = last.calls_model, last.one_pass
 
     def predict(self, requests: Sequence[Request]) -> Iterator[Predictions]:
@@ -70,6 +111,9 @@ class Transformed(Evaluator):
         answers = self._last.predict([request for request in inner if request.columns])
         for request in inner:
             yield next(answers) if request.columns else self._unchanged(request)
+
+    def rounding(self, method: str, values: Array) -> Array | None:
+        return self._last.rounding(method, values)
 
     def levels(self, columns: Columns) -> Indices:
         outputs = self._split.outputs(columns)

@@ -8,20 +8,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from permview._adapters.models.wrappers import is_a, known_name
+from permview._adapters.models.declared import DECLARING, sources
+from permview._adapters.models.wrappers import class_name, is_a, known_name
 from permview._base.errors import Unsupported
 
 Origins = list[frozenset[int]]
 """For each column at some point in a pipeline, the columns of X behind it."""
 
 _TAG = re.compile(r"\0(\d+)\0")
-_SKLEARN = """Binarizer ColumnTransformer FeatureUnion FunctionTransformer GenericUnivariateSelect
-KBinsDiscretizer MaxAbsScaler MinMaxScaler OneHotEncoder OrdinalEncoder Pipeline PowerTransformer
-QuantileTransformer RFE RFECV RobustScaler SelectFdr SelectFpr SelectFromModel SelectFwe SelectKBest
-SelectPercentile SequentialFeatureSelector SimpleImputer SplineTransformer StandardScaler
-TargetEncoder VarianceThreshold"""
-_BY_COLUMN = {f"sklearn.{name}" for name in _SKLEARN.split()}
+_SKLEARN = """Binarizer ColumnTransformer FeatureUnion FrozenEstimator FunctionTransformer
+GenericUnivariateSelect KBinsDiscretizer MaxAbsScaler MinMaxScaler MissingIndicator OneHotEncoder
+OrdinalEncoder Pipeline PowerTransformer QuantileTransformer RFE RFECV RobustScaler SelectFdr
+SelectFpr SelectFromModel SelectFwe SelectKBest SelectPercentile SequentialFeatureSelector
+SimpleImputer SplineTransformer StandardScaler TargetEncoder VarianceThreshold"""
+_BY_COLUMN = {f"sklearn.{name}" for name in _SKLEARN.split()} | {
+    *DECLARING,
+    "skrub.SquashingScaler",
+}
 """Steps that make each output from one input in the same row, or that only hold other steps."""
+_SKRUB = "DatetimeEncoder Drop MinHashEncoder PassThrough StringEncoder ToCategorical"
+_BY_CELL = {f"skrub.{name}" for name in _SKRUB.split()}
+"""skrub's own encoders for one column that read each cell alone."""
 
 
 def trace(steps: Iterable[Any], inputs: Origins, *, sure: bool = False) -> Origins:
@@ -49,6 +56,8 @@ def _through(step: Any, inputs: Origins, sure: bool) -> Origins:
         return [each for _, part in step.transformer_list for each in _through(part, inputs, sure)]
     if is_a(step, "ColumnTransformer"):
         return _by_branch(step, inputs, sure)
+    if (name := class_name(type(step))) in DECLARING:
+        return [inputs[position] for position in sources(step, name)]
     return _by_name(step, inputs)
 
 
@@ -59,6 +68,9 @@ def _check(step: Any, width: int) -> None:
         raise Unsupported(f"{type(step).__name__} gets other columns than it was fitted on")
     if is_a(step, "FunctionTransformer") and (step.kw_args or not _is_elementwise(step)):
         raise Unsupported("a FunctionTransformer's function may mix columns")
+    for part in step.transformers_.values() if is_a(step, "TableVectorizer") else ():
+        if known_name(part, _BY_CELL) is None:
+            _through(part, [frozenset([0])], sure=True)
 
 
 def _is_elementwise(step: Any) -> bool:

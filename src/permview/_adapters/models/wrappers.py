@@ -6,6 +6,7 @@ from typing import Any
 from permview._base.errors import Unsupported
 
 _METHODS = ("predict", "predict_proba", "decision_function", "transform")
+_PIPELINES = ("sklearn.Pipeline", "imblearn.Pipeline")
 _INNER = {
     "FrozenEstimator": "estimator",
     "FixedThresholdClassifier": "estimator_",
@@ -22,7 +23,7 @@ def is_a(model: Any, *class_names: str) -> bool:
 
 def known_name(model: Any, names: Iterable[str]) -> str | None:
     """Which of `names`, such as "sklearn.Ridge", the model is. A subclass of one is refused."""
-    lineage, known = [_name(kind) for kind in type(model).__mro__], set(names)
+    lineage, known = [class_name(kind) for kind in type(model).__mro__], set(names)
     name = next((name for name in lineage if name in known), None)
     if name and (name != lineage[0] or is_patched(model)):
         raise Unsupported(f"this {type(model).__name__} may not predict as {name} does")
@@ -48,6 +49,14 @@ def unwrap(model: Any) -> Any:
     return next((layer for layer in layers(model) if not _passes_on(layer)), model)
 
 
+def chain(model: Any) -> list[Any]:
+    """The steps that are sure to act when the model predicts, with nested pipelines laid flat."""
+    model = unwrap(model)
+    if known_name(model, _PIPELINES) is None:
+        return [model] if _is_step(model) else []
+    return [each for step in (*_transformers(model), model.steps[-1][1]) for each in chain(step)]
+
+
 def take_apart(model: Any) -> tuple[list[Any], Any]:
     """The transformers that X passes through, and the innermost model, whatever wraps it."""
     steps = []
@@ -65,10 +74,21 @@ def _passes_on(model: Any) -> bool:
         return False
     if kind.__module__.startswith("sklearn.model_selection."):
         return hasattr(model, "best_estimator_")
-    if _name(kind) == "sklearn.Pipeline":
-        return len(model.steps) == 1
-    return _name(kind) == "sklearn.FrozenEstimator"
+    if class_name(kind) in _PIPELINES:
+        return not _transformers(model)
+    return class_name(kind) == "sklearn.FrozenEstimator"
 
 
-def _name(kind: type) -> str:
+def _transformers(pipeline: Any) -> list[Any]:
+    """imbalanced-learn's samplers act only while it fits."""
+    samples = class_name(type(pipeline)) == "imblearn.Pipeline"
+    steps = [step for _, step in pipeline.steps[:-1] if _is_step(step)]
+    return [step for step in steps if not (samples and hasattr(step, "fit_resample"))]
+
+
+def _is_step(step: Any) -> bool:
+    return step is not None and not isinstance(step, str)
+
+
+def class_name(kind: type) -> str:
     return f"{kind.__module__.partition('.')[0]}.{kind.__name__}"

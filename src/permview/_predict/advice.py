@@ -1,0 +1,44 @@
+"""What the user could change so that a long run takes a faster path."""
+
+from typing import Any
+
+from permview._adapters.models import FunctionModel, Model
+from permview._predict.base import Workload
+
+LONG_SECONDS = 10
+"""A shorter run is not worth a change."""
+
+_BY_REASON = {
+    "plain: the scorer": "The score comes from code that takes the model and X, so each shuffle "
+    "needs a whole table. If it uses only predictions, pass a metric's name as scoring=, or "
+    "permview.Metric(fn) with a function of (y_true, y_pred).",
+    "numba could not be loaded": "The fast path for this model needs numba, which could not be "
+    "loaded. Run pip install --upgrade numba, and restart Python.",
+    "in another order than at fit": "The fast path needs the columns of X in the order of the fit. "
+    "Pass X[model.feature_names_in_].",
+    "not those that the model was fitted on": "The fast path needs just the columns of the fit. "
+    "Pass X[model.feature_names_in_].",
+    "may not predict as": "A subclass, or a model with a replaced method, cannot take its "
+    "library's fast path. If it predicts as the library's own class does, use that class.",
+}
+"""By a part of the reason for the slow path."""
+_FUNCTION = (
+    "A function hides the model inside it, so no fast path can run. If it only calls a fitted "
+    "estimator, pass the estimator itself, and choose its output with scoring= or target=."
+)
+
+
+def advise(model: Model, workload: Workload, reason: str) -> str:
+    """One or two sentences, or none if the run is short or the user can do nothing."""
+    if workload.predict_seconds * len(workload.features) * workload.n_repeats < LONG_SECONDS:
+        return ""
+    if found := next((advice for part, advice in _BY_REASON.items() if part in reason), ""):
+        return found
+    is_function = isinstance(model, FunctionModel) and reason.startswith("batched")
+    return _FUNCTION if is_function and _calls_an_estimator(model.estimator, model.owner) else ""
+
+
+def _calls_an_estimator(function: Any, owner: Any) -> bool:
+    names = getattr(getattr(function, "__code__", None), "co_names", ())
+    calls = not {"predict", "predict_proba", "decision_function"}.isdisjoint(names)
+    return hasattr(owner, "get_params") if owner is not None else calls
