@@ -9,6 +9,7 @@ from permview._adapters.models import Model
 from permview._base.errors import Unsupported as Unsupported
 from permview._base.finding import Finding
 from permview._base.types import Array, Columns, Floats, Indices, Predictions
+from permview._predict.links import Link
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,9 @@ class Evaluator:
     """Whether the work is the model's own, and so is spread over joblib workers."""
     one_pass = False
     """Whether many features and repeats cost little more than one."""
+    link: Link
+    slack = 0.0
+    """For a shortcut that works out margins: the most by which one can differ from the model's."""
 
     @property
     def family(self) -> str:
@@ -95,7 +99,7 @@ class Evaluator:
 
     def rounding(self, method: str, values: Array) -> Array | None:
         """How far each of these predictions may be from the model's. None if they are its own."""
-        return None
+        return self.link.rounding(method, values, self.slack) if self.slack else None
 
     def levels(self, columns: Columns) -> Indices:
         """A number for each row. Rows that share one are the same donor to the model."""

@@ -3,12 +3,13 @@
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from permview._adapters.data import Swap
+from permview._base.cancel import checkpoint
 from permview._base.types import Array, Columns, Indices, Predictions
 from permview._predict.base import Baseline, Evaluator, Request
 
@@ -33,6 +34,14 @@ class Work(NamedTuple):
     copies: Indices | None
     """For each moved one, its place in `rows`. None if they are all distinct."""
 
+    def spread(self, donors: Indices) -> Indices:
+        """Repeats x rows, from one donor for each of `rows`. A row that is not moved is its own."""
+        if self.moved is None or self.copies is None:
+            return donors.reshape(self.own.shape)
+        spread = self.own.copy()
+        spread[self.moved] = donors[self.copies]
+        return spread
+
 
 class Batched(Evaluator):
     name = "batched"
@@ -47,8 +56,8 @@ class Batched(Evaluator):
         """
         self.baseline, self._noise = baseline, noise
         self._call_seconds = call_seconds
-        self.largest = max(1, min(BATCH_ROWS, BATCH_BYTES // max(baseline.table.row_bytes, 1)))
-        self._size = self._smallest = min(baseline.table.n_rows, self.largest)
+        self._largest = max(1, min(BATCH_ROWS, BATCH_BYTES // max(baseline.table.row_bytes, 1)))
+        self._size = self._smallest = min(baseline.table.n_rows, self._largest)
         self._codes: dict[Columns, Array | None] = {}
 
     def predict(self, requests: Sequence[Request]) -> Iterator[Predictions]:
@@ -87,6 +96,14 @@ class Batched(Evaluator):
         first[copies] = np.arange(len(copies))
         return Work(request.columns, rows[first], donors[first], own, moved, copies)
 
+    def tables(self, work: Work) -> Iterator[tuple[slice, Any]]:
+        """The new rows in batches, each after its place in `work.rows`."""
+        for start in range(0, len(work.rows), self._largest):
+            checkpoint()
+            rows = work.rows[part := slice(start, start + self._largest)]
+            swap = Swap(slice(0, len(rows)), work.columns, work.donors[part])
+            yield part, self.baseline.table.take(rows, [swap])
+
     def _repeated_values(self, columns: Columns) -> Array | None:
         """A code for each row's value, where values repeat enough for that to save work."""
         if not 0 < len(columns) <= 64:
@@ -121,7 +138,7 @@ class Batched(Evaluator):
         """Grow at most fourfold at a time, since memory may grow faster than the rows."""
         allowed = max(BATCH_SECONDS, self._call_seconds)
         growth = allowed / max(seconds - self._call_seconds, allowed / 4)
-        self._size = int(np.clip(n_rows * growth, self._smallest, self.largest))
+        self._size = int(np.clip(n_rows * growth, self._smallest, self._largest))
 
     def _assemble(self, work: Work, parts: Iterable[Predictions]) -> Predictions:
         assembled = {}

@@ -21,7 +21,7 @@ from permview._predict.batched import Batched, without_noise
 from permview._predict.doubts import Doubts, Given, pick
 from permview._predict.margins import CHUNK_BYTES, settle
 from permview._predict.members import Wrapper, as_wrapper
-from permview._predict.parts import Parts
+from permview._predict.parts import Parts, in_parts
 from permview._predict.pipeline import MAX_BYTES, Split, Transformed
 from permview._predict.probe import gap
 from permview._predict.recognise import check_columns, unwrap
@@ -44,7 +44,7 @@ class _Recording:
 
     def __init__(self, wrapper: Wrapper, baseline: Baseline) -> None:
         self._wrapper, table = wrapper, baseline.table
-        self._tables = _tables(wrapper, table)
+        self._tables, self._predictions = _tables(wrapper, table), baseline.predictions
         self.arrays: Given = [{} for _ in wrapper.members]
         self._seconds = [0.0] * len(wrapper.members)
         everything, name = np.arange(table.n_rows), type(wrapper.model).__name__
@@ -57,13 +57,16 @@ class _Recording:
             raise Unsupported(f"this {name} does not just combine what its members predict")
 
     def job(self, number: int, workload: Workload) -> tuple[Split, Workload]:
-        """A member's own baseline and workload. Its ranks do not matter; the wrapper's do."""
+        """A member's own baseline and workload."""
         predictions = {method: tidy(values) for method, values in self.arrays[number].items()}
         table, subsets = self._tables[number], self._wrapper.subsets
         own = Baseline(Model(self._wrapper.members[number]), table, predictions)
         split = Split.of(own, range(table.width) if subsets is None else subsets[number].tolist())
         workload = split.workload(workload)
-        return split, replace(workload, ranked=False, predict_seconds=self._seconds[number])
+        # Only the wrapper's ranks count. But where they tie because a forest's votes do, a forest
+        # that is told so rounds as the model does, and leaves no tie for the model to settle.
+        ranked = workload.ranked and _often_tie(predictions) and _often_tie(self._predictions)
+        return split, replace(workload, ranked=ranked, predict_seconds=self._seconds[number])
 
     def _answer(self, number: int, method: str) -> Array:
         if method not in self.arrays[number]:
@@ -76,6 +79,15 @@ class _Recording:
             self.arrays[number][method] = output.copy()
             self._seconds[number] += time.perf_counter() - started
         return self.arrays[number][method].copy()
+
+
+def _often_tie(predictions: Predictions) -> bool:
+    scores = [
+        values.reshape(len(values), -1)[:, -1]
+        for key, values in predictions.items()
+        if key != "predict"
+    ]
+    return any(len(pd.unique(values)) < 0.8 * len(values) for values in scores)
 
 
 def _tables(wrapper: Wrapper, table: Table) -> list[Table]:
@@ -106,8 +118,8 @@ class Combined(Evaluator):
         self.name = f"combined ({', '.join(dict.fromkeys(each.family for each in members))})"
         self.remark = "; ".join(dict.fromkeys(each.remark for each in members if each.remark))
         self.findings = tuple(dict.fromkeys(found for each in members for found in each.findings))
-        self.calls_model = wrapper.reads_X or any(each.calls_model for each in members)
-        self.one_pass = not self.calls_model and all(each.one_pass for each in members)
+        self.calls_model = all(each.calls_model for each in members)
+        self.one_pass = not wrapper.reads_X and all(each.one_pass for each in members)
         row_bytes = sum(values[:1].nbytes for each in own for values in each.values())
         self._most_rows = CHUNK_BYTES // (row_bytes + wrapper.reads_X * baseline.table.row_bytes)
         self._doubts = Doubts(members, own, is_classifier(wrapper.model), wrapper.is_smooth, ranked)
@@ -115,17 +127,11 @@ class Combined(Evaluator):
         self._doubts.measure(pick(own, some), lambda given: self._combine(given, (), some, some))
 
     def predict(self, requests: Sequence[Request]) -> Iterator[Predictions]:
-        fits = sum(request.donors.size for request in requests) <= self._most_rows
-        if not fits and len(requests) > 1:
-            yield from self.predict(requests[: len(requests) // 2])
-            yield from self.predict(requests[len(requests) // 2 :])
-        elif not fits and len(requests[0].donors) > 1:
-            halves = [next(self.predict([half])) for half in _halves(requests[0])]
-            yield {key: np.concatenate([half[key] for half in halves]) for key in halves[0]}
-        elif requests:
-            answers = zip(*(member.predict(requests) for member in self._members), strict=True)
-            waiting = [self._answer(request, list(next(answers))) for request in requests]
-            yield from settle(self._model, waiting)
+        return in_parts(self._predict, requests, self._most_rows)
+
+    def _predict(self, requests: Sequence[Request]) -> Iterator[Predictions]:
+        answers = zip(*(member.predict(requests) for member in self._members), strict=True)
+        return settle(self._model, [self._answer(each, list(next(answers))) for each in requests])
 
     def _answer(self, request: Request, answers: Given) -> tuple[Request, Predictions, Indices]:
         """The predictions, and the places among them that the model itself must settle."""
@@ -214,10 +220,3 @@ def _flat(values: Array) -> Array:
 
 def _joint(first: Indices, second: Indices) -> Indices:
     return np.asarray(pd.factorize(first * (second.max() + 1) + second)[0])
-
-
-def _halves(request: Request) -> Iterator[Request]:
-    middle = len(request.donors) // 2
-    for part in (slice(middle), slice(middle, None)):
-        rows = None if request.rows is None else request.rows[part]
-        yield Request(request.columns, request.donors[part], rows)

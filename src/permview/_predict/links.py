@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from permview._base.errors import Unsupported
 from permview._base.types import Array, Floats
-from permview._predict.base import Unsupported
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,17 @@ class Link:
         if self.inverse and method != "decision_function":
             margins = self.inverse(margins)
         return margins[..., 0] if margins.shape[-1] == 1 else margins
+
+    def rounding(self, method: str, values: Array, slack: float) -> Array | None:
+        """How far an error of `slack` in the margins moves these values. None for labels."""
+        if self.classes is not None and method == "predict":
+            return None
+        size, last_digit = np.abs(values), 2 * np.finfo(values.dtype).eps
+        if method == "predict_proba":
+            reach = 4 * size * (1 - size) if self.log_odds else (size > 0) & (size < 1)
+            return np.asarray(slack * reach + last_digit * size * (size < 1))
+        grows = method == "predict" and self.inverse is np.exp
+        return np.asarray(slack * (size if grows else 1) + last_digit * size)
 
     def undecided(self, margins: Floats, slack: float) -> Array:
         """Where an error of `slack` in the margins could change the label."""

@@ -71,19 +71,11 @@ class MarginEvaluator(Evaluator):
                 ties |= self.link.undecided(margins, self.slack)
             elif self._ranked:
                 fades = method == "predict_proba" and self.link.log_odds
-                for column in np.moveaxis(np.atleast_3d(scores), 2, 0):
-                    ties |= close_in_rank(column, self.slack, fades)
+                columns = np.moveaxis(np.atleast_3d(scores), 2, 0)
+                mirrored = method == "predict_proba" and len(columns) == 2
+                for column in columns[1:] if mirrored else columns:
+                    ties |= close_in_rank(column, self.slack, fades, mirrored)
         return ties
-
-    def rounding(self, method: str, values: Array) -> Array | None:
-        if not self.slack or (self.link.classes is not None and method == "predict"):
-            return None
-        size, last_digit = np.abs(values), 2 * np.finfo(values.dtype).eps
-        if method == "predict_proba":
-            reach = 4 * size * (1 - size) if self.link.log_odds else (size > 0) & (size < 1)
-            return np.asarray(self.slack * reach + last_digit * size * (size < 1))
-        grows = method == "predict" and self.link.inverse is np.exp
-        return np.asarray(self.slack * (size if grows else 1) + last_digit * size)
 
     def settle(self, waiting: list[tuple[Request, Predictions, Array]]) -> Iterator[Predictions]:
         return settle(self._model, waiting)
@@ -105,12 +97,16 @@ def _only(request: Request, places: Array) -> Request:
     return Request(request.columns, request.donors.take(places)[None], rows[None])
 
 
-def close_in_rank(scores: Array, slack: float, fades: bool) -> Array:
-    """Which of each repeat's scores could change places with another, or tie with it."""
+def close_in_rank(scores: Array, slack: float, fades: bool, mirrored: bool = False) -> Array:
+    """Which of each repeat's scores could change places with another, or tie with it.
+
+    With `mirrored`, they also stand for 1 less each, which is rounded to the last digit of 1.
+    """
     ranked = np.sort(scores, axis=1)
     upper = ranked[:, 1:]
     error = 4 * slack * upper * (1 - upper) if fades else slack
-    close = np.diff(ranked) <= 2 * error + 2 * np.finfo(scores.dtype).eps * np.abs(upper)
+    last_digit = np.finfo(scores.dtype).eps * (1 if mirrored else np.abs(upper))
+    close = np.diff(ranked) <= 2 * error + 2 * last_digit
     flagged = np.zeros(scores.shape, dtype=bool)
     for number in np.flatnonzero(close.any(axis=1)):
         order, lower = np.argsort(scores[number]), np.flatnonzero(close[number])

@@ -2,7 +2,8 @@
 
 The real steps run on the shuffled rows. Most features then turn out to change only outputs that
 simply follow the donor, which is an ordinary shuffle to the rest of the pipeline, and its fast
-path takes that. A feature that enters a mixture, such as a ratio, is left to the model.
+path takes that. A feature that enters a mixture, such as a ratio, gets new values. A forest
+takes those through `spare.py`, and any other model predicts them itself.
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,17 +13,17 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from permview._adapters.data import Swap, Table
+from permview._adapters.data import Table
 from permview._adapters.models import Model
-from permview._adapters.models.wrappers import chain
-from permview._base.cancel import checkpoint
+from permview._adapters.models.wrappers import chain, class_name
+from permview._base.finding import Finding
 from permview._base.types import Array, Columns, Indices, Predictions
 from permview._predict.base import Baseline, Evaluator, Request, Unsupported, Workload
 from permview._predict.batched import Batched
 from permview._predict.linear import is_linear
 from permview._predict.parts import Parts
 from permview._predict.pipeline import by_column, joined, transform, transform_all
-from permview._predict.recognise import unwrap
+from permview._predict.spare import FORESTS, MOST_COLUMNS, SpareRows
 
 TRIAL_ROWS = 64
 
@@ -32,10 +33,11 @@ def mixing_path(baseline: Baseline, workload: Workload, parts: Parts) -> Evaluat
     n_real, why = _last_mixing_step(steps)
     if not n_real:
         return None
-    if is_linear(unwrap(last)):  # the steps are most of the work, so there is little to gain
+    if is_linear(last):  # the steps are most of the work, so there is little to gain
         raise Unsupported(why)
     found = parts.row_by_row(baseline, workload)
-    real = _RealSteps(steps[:n_real], baseline, why)
+    whole = Batched(baseline, 2 * found.noise, found.call_seconds)
+    real = _RealSteps(steps[:n_real], whole, why)
     traced = {columns: real.trial(columns) for columns in workload.features}
     if not (features := [outputs for outputs in traced.values() if outputs]):
         raise Unsupported(why)
@@ -44,9 +46,9 @@ def mixing_path(baseline: Baseline, workload: Workload, parts: Parts) -> Evaluat
     if evaluator.family == "batched":
         raise Unsupported(why)
     mixed = {columns for columns, outputs in traced.items() if outputs is None}
-    whole = Batched(baseline, 2 * found.noise, found.call_seconds)
-    whole.findings = found.findings
-    return Mixing(real, evaluator, whole, mixed)
+    is_forest = class_name(type(last)) in FORESTS and last.n_features_in_ <= MOST_COLUMNS
+    others = SpareRows([*steps, last], whole, workload, parts) if is_forest else whole
+    return Mixing(real, evaluator, others, mixed, found.findings)
 
 
 def _last_mixing_step(steps: Sequence[Any]) -> tuple[int, str]:
@@ -60,35 +62,33 @@ def _last_mixing_step(steps: Sequence[Any]) -> tuple[int, str]:
 
 
 class _RealSteps:
-    def __init__(self, steps: Sequence[Any], baseline: Baseline, why: str) -> None:
-        self._steps, self._table = steps, baseline.table
-        self.own = transform_all(steps, baseline.table)
+    def __init__(self, steps: Sequence[Any], batches: Batched, why: str) -> None:
+        self._steps, self._batches, table = steps, batches, batches.baseline.table
+        self.own = transform_all(steps, table)
         """What they make of X."""
-        if self.own.n_rows != self._table.n_rows or sparse.issparse(self.own.take(np.arange(1))):
+        if self.own.n_rows != table.n_rows or sparse.issparse(self.own.take(np.arange(1))):
             raise Unsupported(why)
 
     def trial(self, columns: Columns) -> Columns | None:
-        rows, donors = np.random.default_rng(0).integers(self._table.n_rows, size=(2, TRIAL_ROWS))
-        return self.outputs(columns, rows, donors, TRIAL_ROWS)
+        """The outputs that follow the donor in a few rows, or None for a mixture."""
+        rows = np.random.default_rng(0).permutation(self.own.n_rows)[None, :TRIAL_ROWS]
+        request = self.translate(Request(columns, np.roll(rows, 1), rows))
+        return request.columns if request else None
 
-    def outputs(
-        self, columns: Columns, rows: Indices, donors: Indices, size: int
-    ) -> Columns | None:
-        """The outputs that change, if in every row they become the donor's. Otherwise None."""
-        kept = np.ones(self.own.width, dtype=bool)
-        given = kept.copy()
-        for start in range(0, len(rows), size):
-            checkpoint()
-            part = slice(start, start + size)
-            swap = Swap(slice(0, len(rows[part])), columns, donors[part])
-            new = transform(self._steps, self._table.take(rows[part], [swap]))
-            if (new.width, new.names) != (self.own.width, self.own.names):
+    def translate(self, request: Request) -> Request | None:
+        """The same shuffle of the outputs, if each either keeps its values or takes the donors'."""
+        work, own = self._batches.plan(request), self.own
+        kept, given = np.ones((2, own.width), dtype=bool)
+        for part, X in self._batches.tables(work):
+            new = transform(self._steps, X)
+            if (new.width, new.names) != (own.width, own.names):
                 return None
-            kept &= _same(new, self.own, rows[part])
-            given &= _same(new, self.own, donors[part])
+            kept &= _same(new, own, work.rows[part])
+            given &= _same(new, own, work.donors[part])
             if not (kept | given).all():
                 return None
-        return tuple(np.flatnonzero(~kept).tolist())
+        outputs = tuple(np.flatnonzero(~kept).tolist())
+        return Request(outputs, work.spread(work.donors), request.rows)
 
 
 def _same(new: Table, own: Table, rows: Indices) -> Array:
@@ -103,34 +103,30 @@ def _same(new: Table, own: Table, rows: Indices) -> Array:
 
 
 class Mixing(Evaluator):
+    calls_model = False
+
     def __init__(
-        self, real: _RealSteps, rest: Evaluator, whole: Batched, mixed: set[Columns]
+        self,
+        real: _RealSteps,
+        rest: Evaluator,
+        others: Evaluator,
+        mixed: set[Columns],
+        findings: tuple[Finding, ...],
     ) -> None:
-        """`mixed` are the features that are already known to enter a mixture."""
-        self._real, self._rest, self._whole, self._mixed = real, rest, whole, mixed
-        self.baseline, self.findings = whole.baseline, whole.findings
+        """`others` takes the features that enter a mixture. Those in `mixed` are known to."""
+        self._real, self._rest, self._others, self._mixed = real, rest, others, mixed
+        self.baseline, self.findings = others.baseline, findings
         self.name, self.remark = f"{rest.family} after the real steps", rest.remark
+        self.one_pass = rest.one_pass and isinstance(others, SpareRows)
 
     def predict(self, requests: Sequence[Request]) -> Iterator[Predictions]:
-        inner = [self._translate(request) for request in requests]
-        fast = self._rest.predict([each for each in inner if each])
-        slow = self._whole.predict([a for a, b in zip(requests, inner, strict=True) if not b])
+        inner = [
+            None if each.columns in self._mixed else self._real.translate(each) for each in requests
+        ]
+        left = [request for request, each in zip(requests, inner, strict=True) if not each]
+        fast, others = self._rest.predict(list(filter(None, inner))), self._others.predict(left)
         for each in inner:
-            yield next(fast if each else slow)
+            yield next(fast if each else others)
 
     def rounding(self, method: str, values: Array) -> Array | None:
         return self._rest.rounding(method, values)
-
-    def _translate(self, request: Request) -> Request | None:
-        """The same shuffle as the rest of the pipeline sees it, if it is one."""
-        if request.columns in self._mixed:
-            return None
-        work = self._whole.plan(request)
-        outputs = self._real.outputs(request.columns, work.rows, work.donors, self._whole.largest)
-        if outputs is None:
-            return None
-        donors = request.donors
-        if work.moved is not None and work.copies is not None:  # name the donors that were tried
-            donors = work.own.copy()
-            donors[work.moved] = work.donors[work.copies]
-        return Request(outputs, donors, request.rows)

@@ -11,6 +11,7 @@ from permview._adapters.data import Table, as_table
 from permview._adapters.models import Model
 from permview._adapters.models.origins import trace
 from permview._adapters.models.wrappers import chain
+from permview._base.cancel import checkpoint
 from permview._base.types import Array, Columns, Floats, Indices, Predictions
 from permview._predict.base import Baseline, Evaluator, Request, Spans, Unsupported, Workload
 from permview._predict.parts import Parts
@@ -80,9 +81,15 @@ def joined(steps: Sequence[Any]) -> Any:
     return Pipeline(named) if len(steps) > 1 else steps[0]
 
 
-def transform(steps: Sequence[Any], X: Any) -> Table:
+def run_steps(steps: Sequence[Any], X: Any) -> Any:
     for step in steps:
+        checkpoint()
         X = step.transform(X)
+    return X
+
+
+def transform(steps: Sequence[Any], X: Any) -> Table:
+    X = run_steps(steps, X)
     try:
         return as_table(X)
     except TypeError as error:
