@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
+from itertools import islice, pairwise, starmap
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,9 @@ from permview._predict.parts import Parts, in_parts
 from permview._predict.pipeline import MAX_BYTES, Split, Transformed
 from permview._predict.probe import gap
 from permview._predict.recognise import check_columns, unwrap
+
+CALL_ROWS = 1 << 17
+"""Rows that are combined at once. They hide the cost of a call, and still fit the cache."""
 
 
 def combined_path(baseline: Baseline, workload: Workload, parts: Parts) -> Evaluator | None:
@@ -131,16 +135,27 @@ class Combined(Evaluator):
 
     def _predict(self, requests: Sequence[Request]) -> Iterator[Predictions]:
         answers = zip(*(member.predict(requests) for member in self._members), strict=True)
-        return settle(self._model, [self._answer(each, list(next(answers))) for each in requests])
+        size = 1 if self._wrapper.reads_X else max(CALL_ROWS // requests[0].donors.size, 1)
+        waiting = []
+        for start in range(0, len(requests), size):
+            some = requests[start : start + size]
+            given = [_stacked(each) for each in zip(*islice(answers, len(some)), strict=True)]
+            rows = np.concatenate([_rows(request) for request in some])
+            predictions, doubts = self._answer(some[0], rows, given)
+            edges = np.cumsum([0, *(len(request.donors) for request in some)])
+            for request, part in zip(some, starmap(slice, pairwise(edges)), strict=True):
+                own = {key: values[part] for key, values in predictions.items()}
+                waiting.append((request, own, np.flatnonzero(doubts[part])))
+        return settle(self._model, waiting)
 
-    def _answer(self, request: Request, answers: Given) -> tuple[Request, Predictions, Indices]:
-        """The predictions, and the places among them that the model itself must settle."""
-        shape = request.donors.shape
-        rows = np.arange(shape[1]) if request.rows is None else request.rows
-        rows = np.broadcast_to(rows, shape)
-        [predictions] = pick([self.baseline.predictions], rows)
+    def _answer(self, request: Request, rows: Indices, answers: Given) -> tuple[Predictions, Array]:
+        """The predictions for the repeats of some requests, and those that the model must settle.
+
+        `request` is the first of them, and the only one if the wrapper reads X.
+        """
+        [predictions], doubts = pick([self.baseline.predictions], rows), np.zeros(rows.shape, bool)
         if not len(moved := np.flatnonzero(self._moved(request, rows, answers))):
-            return request, predictions, moved
+            return predictions, doubts
         given = pick([{key: _flat(new) for key, new in each.items()} for each in answers], moved)
 
         def combine(given: Given, at: Indices) -> Predictions:
@@ -150,11 +165,11 @@ class Combined(Evaluator):
 
         for key, values in combine(given, moved).items():
             _flat(predictions[key])[moved] = values
-        doubts = self._doubts.find(predictions, moved, given, combine)
+        doubts.put(self._doubts.find(predictions, moved, given, combine), True)
         if self._noise is not None:
             for key, old in pick([self.baseline.predictions], rows)[0].items():
                 predictions[key] = without_noise(predictions[key], old, 2 * self._noise)
-        return request, predictions, doubts
+        return predictions, doubts
 
     def _moved(self, request: Request, rows: Indices, answers: Given) -> Array:
         """Where the wrapper is given anything new. Elsewhere it is sure to repeat its baseline."""
@@ -211,6 +226,15 @@ class Combined(Evaluator):
                 given = {method: values[0] for method, values in spans.predictions.items()}
                 new = self._combine([given], (), spans.rows, spans.rows)
                 yield spans._replace(predictions={key: values[None] for key, values in new.items()})
+
+
+def _rows(request: Request) -> Indices:
+    rows = np.arange(request.donors.shape[1]) if request.rows is None else request.rows
+    return np.broadcast_to(rows, request.donors.shape)
+
+
+def _stacked(answers: Sequence[Predictions]) -> Predictions:
+    return {key: np.concatenate([each[key] for each in answers]) for key in answers[0]}
 
 
 def _flat(values: Array) -> Array:
