@@ -83,7 +83,7 @@ def test_tabular_pipeline(last, name):
         text=[f"{city} street {at % 50}" for at, city in enumerate(X["city"])],
     )
     model = skrub.tabular_pipeline(last).fit(X, y)
-    options = {"scoring": "neg_log_loss", "n_repeats": 1}
+    options = {"scoring": "neg_brier_score", "n_repeats": 1}
     assert_like_plain(model, X, y, f"{name} after one transform", 1e-6, **options)
 
 
