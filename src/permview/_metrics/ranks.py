@@ -7,7 +7,7 @@ import numpy as np
 
 from permview._base.draws import Draws
 from permview._base.errors import some
-from permview._base.types import Array, Floats, Predictions
+from permview._base.types import Array, Floats, Indices, Predictions
 from permview._metrics.base import SmoothMetric, Targets, Unsuited
 from permview._metrics.labels import positive_label
 from permview._metrics.probabilities import class_codes
@@ -15,14 +15,16 @@ from permview._metrics.probabilities import class_codes
 Area = Callable[[Floats, Floats], tuple[float, Floats, Floats]]
 """From the positives and negatives at each threshold, highest first, to a score and its
 derivatives by both."""
+_CACHED_ROWS = 1 << 14
+"""Repeats are ranked together up to this many rows, which fit the processor's cache."""
 
 
 def roc_auc(positives: Floats, negatives: Floats) -> tuple[float, Floats, Floats]:
-    n_positive, n_negative = positives.sum(), negatives.sum()
-    beats = (n_negative - negatives.cumsum() + negatives / 2) / n_negative
-    beaten = (positives.cumsum() - positives / 2) / n_positive
-    area = (positives * beats).sum() / n_positive
-    return area, (beats - area) / n_positive, (beaten - area) / n_negative
+    above, below = positives.cumsum(), negatives[::-1].cumsum()[::-1]
+    pairs = above[-1] * below[0]
+    beats, beaten = below - negatives / 2, above - positives / 2
+    area = (positives * beats).sum() / pairs
+    return area, (beats - area * below[0]) / pairs, (beaten - area * above[-1]) / pairs
 
 
 def average_precision(positives: Floats, negatives: Floats) -> tuple[float, Floats, Floats]:
@@ -69,28 +71,72 @@ class Ranking(SmoothMetric):
 
     def slopes(self, predictions: Predictions, draws: Draws) -> tuple[Floats, Floats]:
         scores = predictions[self.methods[0]]
-        if scores.ndim == 2:
-            scores = np.stack([-scores, scores], axis=2)
         codes = np.broadcast_to(draws.at_rows(self._codes), scores.shape[:2])
         weights = np.broadcast_to(self.weighted(np.ones(1), draws), scores.shape[:2])
+        means, slopes = np.empty(len(scores)), np.empty(scores.shape[:2])
+        size = max(_CACHED_ROWS // scores.shape[1], 1)
         with np.errstate(invalid="ignore", divide="ignore"):  # a class may have no weight
-            areas, slopes = zip(*map(self._repeat, scores, codes, weights), strict=True)
-        return np.array(areas), np.array(slopes)
+            for start in range(0, len(scores), size):
+                at = slice(start, start + size)
+                means[at], slopes[at] = self._mean(scores[at], codes[at], weights[at])
+        return means, slopes
 
-    def _repeat(self, scores: Array, codes: Array, weights: Floats) -> tuple[float, Floats]:
-        areas, shares, slopes, growth = [], [], np.zeros(len(codes)), np.zeros((2, len(codes)))
+    def _mean(self, scores: Array, codes: Array, weights: Floats) -> tuple[Floats, Floats]:
+        """Over the contests, for some repeats."""
+        given = None if self.weights is None else weights
+        if len(self._contests) == 1:
+            return self._contest(scores, codes, given, self._contests[0][0])
+        total, shares = np.zeros((2, len(scores), 1))
+        slopes, gains, counts = np.zeros((3, *codes.shape))
         for positive, rival in self._contests:
-            hit = codes == positive
-            miss = ~hit if rival is None else codes == rival
-            level = np.unique(-scores[:, positive].astype(float), return_inverse=True)[1]
-            counts = np.array([np.bincount(level, weights * each) for each in (hit, miss)], float)
-            area, by_hit, by_miss = self._area(*counts)
-            counted = hit if rival is None else hit | miss
-            share = (weights * counted).sum() if self._by_size else 1
-            slopes += share * (hit * by_hit[level] + miss * by_miss[level])
+            counted = codes == positive if rival is None else (codes == positive) | (codes == rival)
+            own = given if rival is None else weights * counted
+            area, slope = self._contest(scores, codes, own, positive)
+            share = (weights * counted).sum(axis=1, keepdims=True) if self._by_size else 1
+            total += share * area[:, None]
+            shares += share
+            slopes += share * (slope if rival is None else slope * counted)
             if self._by_size:  # a row also adds to its contests' shares
-                growth += [area * counted, counted]
-            areas.append(area)
-            shares.append(share)
-        mean = np.nan if np.isnan(scores).any() else np.dot(areas, shares) / sum(shares)
-        return mean, (slopes + growth[0] - mean * growth[1]) / sum(shares)
+                gains += area[:, None] * counted
+                counts += counted
+        mean = total / shares
+        return mean[:, 0], (slopes + gains - mean * counts) / shares
+
+    def _contest(
+        self, scores: Array, codes: Array, weights: Floats | None, positive: int
+    ) -> tuple[Floats, Floats]:
+        """One class against all other rows that have weight."""
+        own = scores[..., positive] if scores.ndim == 3 else scores if positive else -scores
+        order, levels = _ranked(own)
+        n_levels = levels[:, -1:] + 1
+        bins = levels + n_levels * (codes != positive).ravel().take(order)
+        ranked = None if weights is None else weights.ravel().take(order)
+        areas, slopes = np.empty(len(own)), np.empty(own.size)
+        for at, size in enumerate(n_levels[:, 0].tolist()):
+            counts = np.bincount(bins[at], None if ranked is None else ranked[at], 2 * size)
+            areas[at], *by_side = self._area(*counts.reshape(2, size).astype(float, copy=False))
+            slopes[order[at]] = np.concatenate(by_side).take(bins[at])
+        return np.where(np.isnan(own).any(axis=1), np.nan, areas), slopes.reshape(own.shape)
+
+
+def _ranked(scores: Array) -> tuple[Indices, Indices]:
+    """Each repeat's flat positions, highest score first, and how many distinct scores are higher.
+
+    `sort` is three times as fast as `argsort`, so each position rides in its score's last bits.
+    """
+    values = np.negative(scores, dtype=float, order="C")
+    bits, low = values.view(np.int64), (1 << values.size.bit_length()) - 1
+    keys = (bits ^ (bits >> 63 & np.iinfo(np.int64).max)) & ~low  # they rise with the values
+    keys |= np.arange(values.size).reshape(values.shape)
+    keys.sort(axis=1)
+    order = keys & low
+    values = values.ravel().take(order)
+    for at in np.flatnonzero((values[:, 1:] < values[:, :-1]).any(axis=1)):
+        # Some scores differ in those last bits alone.
+        close = np.flatnonzero((keys[at, 1:] | low) == (keys[at, :-1] | low))
+        close = np.union1d(close, close + 1)
+        better = close[np.argsort(values[at, close], kind="stable")]
+        order[at, close], values[at, close] = order[at, better], values[at, better]
+    levels = np.zeros(values.shape, dtype=np.intp)
+    np.cumsum(values[:, 1:] != values[:, :-1], axis=1, out=levels[:, 1:])
+    return order, levels
