@@ -16,7 +16,16 @@ from sklearn.model_selection import GridSearchCV
 import permview
 from permview._base.cancel import Abandoned, stopping_when
 from permview._predict.base import Request
-from tests.evaluators.kit import assert_like_model, awkward, mixed, pick, seeded, seeds
+from permview._predict.trees import trails
+from tests.evaluators.kit import (
+    assert_like_model,
+    awkward,
+    mixed,
+    pick,
+    seeded,
+    seeds,
+    shuffled_copies,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 
@@ -155,6 +164,31 @@ def test_a_column_with_more_thresholds_than_16_bits_can_count():
     np.testing.assert_array_equal(
         next(evaluator.predict([Request((0,), donors)]))["predict"], donors
     )
+
+
+@pytest.mark.parametrize("most_bytes", [0, 1 << 20])
+def test_later_passes_climb_from_the_leaves_that_were_kept(most_bytes, monkeypatch):
+    monkeypatch.setattr(trails, "MOST_BYTES", most_bytes)  # with 0, only some rows fit
+    X, y, X_test, _ = awkward(0, missing=True, n=1600)
+    model = ensemble.ExtraTreesRegressor(8, random_state=0).fit(X, y)  # leaves take two bytes
+    evaluator, donors = pick(model, X_test).evaluator, np.arange(800)[None, ::-1]
+    for request in [Request(columns, donors) for columns in [(0,), (0,), (1, 3), (4,)]]:
+        [[ours]] = (answers["predict"] for answers in evaluator.predict([request]))
+        np.testing.assert_allclose(ours, model.predict(shuffled_copies(X_test, request)), 1e-12)
+    assert evaluator._trails.known.sum() == (800 if most_bytes else 600)
+
+
+@pytest.mark.parametrize(
+    ("model", "name"),
+    [
+        (CLASSIFIERS["whole votes"], "trees"),
+        (CLASSIFIERS["split votes"], "trees"),
+        (CLASSIFIERS["tree"], "batched"),
+    ],
+)
+def test_many_classes(model, name):
+    X, y, X_test, _ = awkward(0, classes=32, n=200)
+    assert_like_model(clone(model).fit(X, y), X_test, 0, name)
 
 
 @pytest.mark.filterwarnings("ignore:The argument 'eval_set'")

@@ -13,16 +13,17 @@ from permview._base.types import Array
 from permview._predict.base import Unsupported
 from permview._predict.links import Link, booster_link
 from permview._predict.recognise import numbers, numbers_or_codes
-from permview._predict.trees.ensemble import Ensemble
+from permview._predict.trees.ensemble import Ensemble, Nodes
 from permview._predict.trees.imported import import_nodes
 
 _LIGHTGBM_ZERO = float(np.float32(1e-35))
 """LightGBM reads anything smaller as 0."""
 
 
-def _histogram(model: Any, _: Table) -> Ensemble:
-    nodes, inverse = import_nodes(lambda treelite: treelite.sklearn.import_model(model))
+def _histogram(model: Any, table: Table) -> Ensemble:
     known = _known_categories(model)
+    if known or not (nodes := _histogram_nodes(model)):
+        nodes, _ = import_nodes(lambda treelite: treelite.sklearn.import_model(model))
 
     def read(position: int, column: pd.Series) -> Array:
         values = numbers(column)
@@ -34,10 +35,31 @@ def _histogram(model: Any, _: Table) -> Ensemble:
         return np.where(column.isin(known[position]), values, np.nan)
 
     if hasattr(model, "classes_"):
-        return Ensemble(nodes, booster_link(model, inverse), read, model.decision_function)
+        return Ensemble(nodes, booster_link(model, "sigmoid"), read, model.decision_function)
     if model.loss in ("poisson", "gamma"):
         return Ensemble(nodes, Link(np.exp), read, lambda X: np.log(model.predict(X)))
     return Ensemble(nodes, Link(), read, model.predict)
+
+
+def _histogram_nodes(model: Any) -> Nodes | None:
+    """Those of a model with no categories, in a tenth of treelite's time, if in a known form."""
+    try:
+        trees = [tree.nodes for iteration in model._predictors for tree in iteration]
+        nodes = np.frombuffer(b"".join(tree.tobytes() for tree in trees), trees[0].dtype)
+        is_leaf = nodes["is_leaf"] != 0
+        return Nodes(
+            sizes=np.array([len(tree) for tree in trees]),
+            left=np.where(is_leaf, -1, nodes["left"].astype(np.intp)),
+            right=nodes["right"].astype(np.intp),
+            column=nodes["feature_idx"],
+            threshold=nodes["num_threshold"],
+            missing_left=nodes["missing_go_to_left"] != 0,
+            values=nodes["value"][is_leaf, None],
+            outputs=np.arange(len(trees)) % model.n_trees_per_iteration_,
+            categories={},
+        )
+    except (AttributeError, LookupError, ValueError):
+        return None
 
 
 def _known_categories(model: Any) -> dict[int, pd.Series]:

@@ -23,11 +23,20 @@ class Nodes(NamedTuple):
     threshold: Floats
     missing_left: Array
     values: Floats
-    """Nodes x the outputs that one tree adds to."""
+    """Leaves, in the nodes' order, x the outputs that one tree adds to."""
     outputs: Indices
     """The first output that each tree adds to."""
     categories: dict[int, Array]
     """For each node that splits by category, those that go left."""
+
+    @property
+    def leaf_counts(self) -> Indices:
+        """The number of leaves in each tree."""
+        return np.add.reduceat(self.left < 0, np.cumsum(self.sizes) - self.sizes, dtype=np.intp)
+
+    @property
+    def n_outputs(self) -> int:
+        return int(self.outputs.max() + self.values.shape[1])
 
 
 @dataclass(frozen=True)
@@ -42,3 +51,15 @@ class Ensemble:
     """The model's own margins for some rows, which give the constant. None if that is zero."""
     precision: type[np.floating[Any]] = np.float64
     """The type in which the model adds up its leaves."""
+    in_order: "InOrder | None" = None
+    """Given if the model's own rounding can be repeated."""
+    weights: Floats | None = None
+    """Given if the margin is not a sum, but the median of the leaves with these trees' weights."""
+
+
+class InOrder(NamedTuple):
+    """The model adds up these leaves in the order of its trees, from 0, and then divides."""
+
+    values: Floats
+    divisor: float
+    link: Link

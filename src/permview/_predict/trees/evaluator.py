@@ -1,12 +1,13 @@
 """Feeds requests to the tree kernels, in passes that fit their masks and the byte budget."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from permview._base.types import Array, Columns, Indices
+from permview._base.types import Array, Columns, Floats, Indices, Predictions
 from permview._predict.base import Baseline, Request, Spans, Workload
 from permview._predict.jit import first_call
 from permview._predict.margins import CHUNK_BYTES, MarginEvaluator, Margins
@@ -14,13 +15,19 @@ from permview._predict.recognise import unwrap
 from permview._predict.threads import threads_for
 from permview._predict.trees import verify
 from permview._predict.trees.blocks import block_size, in_blocks
+from permview._predict.trees.detours import Out, Shuffles, scratch_for
 from permview._predict.trees.ensemble import Ensemble
 from permview._predict.trees.lanes import LANES
 from permview._predict.trees.layout import lay_out
-from permview._predict.trees.nodes import extremes
+from permview._predict.trees.median import median, ranked
+from permview._predict.trees.nodes import extremes, turns_above
+from permview._predict.trees.replay import replay
 from permview._predict.trees.spans import spans_of
-from permview._predict.trees.walk import Out, Shuffles, scratch_for, walk
+from permview._predict.trees.trails import Trails, blank_trails
+from permview._predict.trees.walk import walk
 
+TRAIL_SHARE = 0.6
+"""A pass that shuffles more of the channels than this walks down the trees afresh."""
 _BITS = np.uint32(1) << np.arange(LANES, dtype=np.uint32)[:, None]
 
 
@@ -30,20 +37,30 @@ class TreeEvaluator(MarginEvaluator):
 
     def __init__(self, baseline: Baseline, ensemble: Ensemble, workload: Workload) -> None:
         super().__init__(baseline, ensemble.link, 0.0, workload.ranked)
-        self.layout, self.workload = lay_out(ensemble, baseline.table), workload
-        self.trees, self.one_pass = self.layout.trees, workload.disjoint
+        table, self.workload, self.one_pass = baseline.table, workload, workload.disjoint
+        self.layout = lay_out(ensemble, table)
+        self.trees = self.layout.trees
         self.n_threads = threads_for(unwrap(baseline.model.estimator), workload)
+        self._kernel = self._kernel_for(ensemble)
+        size = table.n_rows * table.row_bytes
+        self._trails = blank_trails(self.trees, ensemble.nodes.leaf_counts, table.n_rows, size)
         rows = verify.sample(self.layout)
         untouched = [Request((), rows[None], rows[None])]
         sums = first_call(lambda: next(self.margins(untouched)).values[0], workload.announce)
-        offset, self.slack = verify.calibrate(ensemble, self.layout, baseline.table, rows, sums)
+        self._check(ensemble, rows, sums)
+
+    def _kernel_for(self, ensemble: Ensemble) -> Callable[..., None]:
+        return walk
+
+    def _check(self, ensemble: Ensemble, rows: Indices, sums: Floats) -> None:
+        """Compare with the model, and learn the offset and the slack from that."""
+        offset, self.slack = verify.calibrate(
+            ensemble, self.layout, self.baseline.table, rows, sums
+        )
         self.trees = self.trees._replace(offset=offset)
         verify.check(self, self.layout, rows, sums + offset)
-        if (
-            self.link.classes is not None
-            and self.trees.n_outputs == 1
-            and len(baseline.predictions) == 1
-        ):
+        is_binary = self.link.classes is not None and self.trees.n_outputs == 1
+        if is_binary and len(self.baseline.predictions) == 1 and self._kernel is walk:
             self._allow_pruning()
 
     def _allow_pruning(self) -> None:
@@ -69,7 +86,7 @@ class TreeEvaluator(MarginEvaluator):
                 for first in range(0, n_repeats, LANES)
             ]
             for feature in range(len(batch)):
-                parts = [out.margins[feature].transpose(2, 0, 1) for out in passes]
+                parts = [out.margins[feature].swapaxes(0, 1) for out in passes]
                 values = _pick(parts[0] if len(parts) == 1 else np.concatenate(parts), places)
                 masks = [out.moved[feature] for out in passes]
                 yield Margins(values, partial(_unpack, masks, n_repeats, places))
@@ -86,7 +103,8 @@ class TreeEvaluator(MarginEvaluator):
     def can_sweep(self, columns: Columns) -> bool:
         """Whether the trees test just one of `columns`, as a number."""
         own = self.layout.channels(columns)
-        return len(set(self.layout.columns[own])) == 1 and not self.layout.categorical[own].any()
+        is_single = len(set(self.layout.columns[own])) == 1
+        return is_single and self._kernel is walk and not self.layout.categorical[own].any()
 
     def sweep(self, features: Sequence[Columns]) -> Iterator[Spans]:
         return spans_of(self, features)
@@ -100,23 +118,68 @@ class TreeEvaluator(MarginEvaluator):
 
     def _walk(self, batch: Sequence[Request], rows: Indices, donors: Indices) -> Out:
         trees, codes = self.trees, self.layout.codes
-        owners = np.full(self.baseline.table.width, -1)
+        owners = np.full(self.baseline.table.width, len(batch), dtype=np.uint32)
         for feature, request in enumerate(batch):
             owners[list(request.columns)] = feature
         features = owners[self.layout.columns]
-        shuffles = Shuffles(features.clip(0).astype(np.uint32), features >= 0, rows, donors)
+        shuffles = Shuffles(features, rows, donors, self._trails_for(features < len(batch), rows))
         out = Out(
-            np.empty((len(batch), len(rows), trees.n_outputs, donors.shape[1])),
+            np.empty((len(batch), len(rows), donors.shape[1], trees.n_outputs)),
             np.zeros((len(batch), len(rows)), dtype=np.uint32),
         )
 
         def block(start: int, stop: int) -> None:
-            scratch = scratch_for(trees, codes.shape[1], len(batch))
-            walk(trees, codes, shuffles, out, scratch, start, stop)
+            work = scratch_for(trees, codes.shape[1], out)
+            self._kernel(trees, codes, shuffles, out, work, start, stop)
 
         for _ in in_blocks(block, len(rows), block_size(trees), self.n_threads):
             pass
         return out
+
+    def _trails_for(self, is_shuffled: Array, rows: Indices) -> Trails:
+        """Empty ones, where finding the turns would cost more than it saves."""
+        trees, trails = self.trees, self._trails
+        if 0 < is_shuffled.mean() <= TRAIL_SHARE and 2 * len(rows) * len(trees.roots) > len(
+            trees.splits
+        ):
+            return trails._replace(turns=turns_above(trees, is_shuffled))
+        return trails._replace(leaves=trails.leaves[:0])
+
+
+class ReplayEvaluator(TreeEvaluator):
+    """Rounds as the model does, so no tie is left for the model to settle."""
+
+    def _kernel_for(self, ensemble: Ensemble) -> Callable[..., None]:
+        assert ensemble.in_order
+        return partial(replay, self.layout.values, float(ensemble.in_order.divisor))
+
+    def _check(self, ensemble: Ensemble, rows: Indices, sums: Floats) -> None:
+        self.slack = 1e-14  # a forest with threads adds its trees in any order
+        verify.check(self, self.layout, rows, sums)
+        self.slack = 0.0
+
+
+class MedianEvaluator(TreeEvaluator):
+    def _kernel_for(self, ensemble: Ensemble) -> Callable[..., None]:
+        assert ensemble.weights is not None
+        return partial(median, ranked(self.layout.values, ensemble.weights))
+
+    def _check(self, ensemble: Ensemble, rows: Indices, sums: Floats) -> None:
+        is_sure = ~np.isnan(sums[:, 0])
+        verify.check(self, self.layout, rows[is_sure], sums[is_sure])
+
+    def near_ties(self, margins: Floats, predictions: Predictions) -> Array:
+        return np.isnan(predictions["predict"])
+
+
+def evaluator_for(baseline: Baseline, ensemble: Ensemble, workload: Workload) -> TreeEvaluator:
+    if ensemble.weights is not None:
+        return MedianEvaluator(baseline, ensemble, workload)
+    order, nodes = ensemble.in_order, ensemble.nodes
+    if order and workload.ranked and set(baseline.predictions) != {"predict"}:
+        whole = replace(ensemble, nodes=nodes._replace(values=order.values), link=order.link)
+        return ReplayEvaluator(baseline, whole, workload)
+    return TreeEvaluator(baseline, ensemble, workload)
 
 
 def _disjoint_runs(requests: Sequence[Request], most: int) -> Iterator[list[Request]]:

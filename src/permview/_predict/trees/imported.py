@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from permview._base.cancel import checkpoint
 from permview._base.types import Array
 from permview._predict.base import Unsupported
 from permview._predict.trees.ensemble import Nodes
@@ -40,18 +41,20 @@ def import_nodes(load: Callable[[Any], Any]) -> tuple[Nodes, str]:
 
 def _nodes(trees: list[Any], outputs: Array) -> Nodes:
     def joined(field: str) -> Array:
+        checkpoint()
         return np.concatenate([tree.get_field(field) for tree in trees])
 
     kinds = [tree.get_field("node_type") for tree in trees]
     sizes = np.array([len(each) for each in kinds])
+    left = joined("cleft")
     nodes = Nodes(
         sizes=sizes,
-        left=joined("cleft"),
+        left=left,
         right=joined("cright"),
         column=joined("split_index"),
         threshold=joined("threshold"),
         missing_left=joined("default_left").astype(bool),
-        values=joined("leaf_value")[:, None],
+        values=joined("leaf_value")[left < 0, None],
         outputs=outputs,
         categories={},
     )

@@ -27,8 +27,11 @@ class Trees(NamedTuple):
     sides: Array
     roots: Array
     leaves: Array
-    """Integers, so that their sums are exact in any order."""
+    """The leaves' values, as integers, so that their sums are exact in any order."""
     outputs: Array
+    """The output that each value adds to."""
+    firsts: Array
+    """Where each leaf's values start; zeros are left out. Empty if each leaf has one value."""
     n_outputs: int
     unit: float
     offset: Floats
@@ -54,6 +57,8 @@ class Layout(NamedTuple):
     """Whether each channel is split by category."""
     reach: float
     """No sum of leaves is larger in size."""
+    values: Floats
+    """`Trees.leaves` before they were rounded."""
 
     def channels(self, columns: Columns) -> Indices:
         return np.flatnonzero((self.columns[:, None] == np.array(columns, dtype=int)).any(axis=1))
@@ -77,17 +82,24 @@ def lay_out(ensemble: Ensemble, table: Table) -> Layout:
         channels += [codes.astype(np.min_scalar_type(codes.max())) for codes in new]
         columns += [column] * len(new)
         categorical += [by_category] * len(new)
-    leaves, unit, reach = _fixed_point(nodes)
-    n_outputs = int(nodes.outputs.max()) + leaves.shape[1]
-    outputs = nodes.outputs.astype(np.uint32)
-    offset = np.zeros(n_outputs)
+    values, outputs, firsts = _leaf_values(nodes)
+    reach = _reach(nodes)
+    unit = 2.0 ** (int(np.frexp(reach)[1]) - 60)
     trees = Trees(
-        splits, np.array(sides, np.uint8), roots, leaves, outputs, n_outputs, unit, offset
+        splits=splits,
+        sides=np.array(sides, np.uint8),
+        roots=roots,
+        leaves=np.rint(values / unit).astype(np.int64),
+        outputs=outputs.astype(np.uint32),
+        firsts=firsts.astype(np.uint32),
+        n_outputs=nodes.n_outputs,
+        unit=unit,
+        offset=np.zeros(nodes.n_outputs),
     )
     # Nearly always 16 bits, so that the kernels are compiled for one type.
     width = np.result_type(np.uint16, *{each.dtype for each in channels})
     codes = np.stack(channels, axis=1, dtype=width)
-    return Layout(trees, codes, np.array(columns), np.array(categorical), reach)
+    return Layout(trees, codes, np.array(columns), np.array(categorical), reach, values)
 
 
 def _renumber(nodes: Nodes, inner: Indices) -> tuple[Array, Array]:
@@ -149,13 +161,23 @@ def _code_categories(
     return [codes], cuts
 
 
-def _fixed_point(nodes: Nodes) -> tuple[Array, float, float]:
-    """The leaves as integers, their unit, and the largest that a sum of them can be."""
-    is_leaf = nodes.left < 0
-    sizes = np.where(is_leaf[:, None], np.abs(nodes.values), 0)
-    largest = np.maximum.reduceat(sizes, np.cumsum(nodes.sizes) - nodes.sizes).max(axis=1)
-    reach = float(np.bincount(nodes.outputs, largest).max())
+def _leaf_values(nodes: Nodes) -> tuple[Floats, Indices, Indices]:
+    """As in `Trees`. With many classes, most of a leaf's values are zero."""
+    n_leaves, width = nodes.values.shape
+    outputs = np.repeat(nodes.outputs, nodes.leaf_counts)
+    if width == 1:
+        return nodes.values.ravel().astype(float), outputs, outputs[:0]
+    leaf, output = np.divmod(np.flatnonzero(nodes.values != 0), width)
+    firsts = np.concatenate([[0], np.bincount(leaf, minlength=n_leaves).cumsum()])
+    return nodes.values[leaf, output], outputs[leaf] + output, firsts
+
+
+def _reach(nodes: Nodes) -> float:
+    """The largest that a sum of leaves can be."""
+    counts, values = nodes.leaf_counts, nodes.values
+    starts = (np.cumsum(counts) - counts) * values.shape[1]
+    high, low = (each.reduceat(values.ravel(), starts) for each in (np.maximum, np.minimum))
+    reach = float(np.bincount(nodes.outputs, np.maximum(high, -low)).max())
     if not np.isfinite(reach):
         raise Unsupported("a leaf is not finite")
-    unit = 2.0 ** (int(np.frexp(reach)[1]) - 60)
-    return np.rint(nodes.values[is_leaf] / unit).astype(np.int64), unit, reach
+    return reach

@@ -1,4 +1,4 @@
-"""What both kernels do with single nodes and leaves. Indices are unsigned throughout, to spare
+"""What the kernels do with single nodes and leaves. Indices are unsigned throughout, to spare
 numba's test for negative ones."""
 
 from typing import Any
@@ -9,6 +9,7 @@ from numpy import uint64 as u
 from permview._base.types import Array
 from permview._predict.jit import kernel, step
 from permview._predict.trees.layout import Trees
+from permview._predict.trees.trails import NO_TURN
 
 COARSE = 32
 """Bounds drop this many bits of a leaf."""
@@ -20,12 +21,39 @@ def goes_right(sides: Array, split: Any, code: int) -> u:
 
 
 @step
+def values_of(trees: Trees, node: int) -> tuple[u, u]:
+    """Where a leaf's values start and stop."""
+    leaf = u(node) - u(len(trees.splits))
+    if not len(trees.firsts):
+        return leaf, leaf + u(1)
+    return u(trees.firsts[leaf]), u(trees.firsts[leaf + u(1)])
+
+
+@step
+def are_alike(trees: Trees, one: int, other: int) -> bool:
+    """Whether two leaves have the same values."""
+    (start, stop), (at, end) = values_of(trees, one), values_of(trees, other)
+    if stop - start != end - at:
+        return False
+    for own in range(start, stop):
+        if trees.leaves[own] != trees.leaves[at] or trees.outputs[own] != trees.outputs[at]:
+            return False
+        at += u(1)
+    return True
+
+
+@kernel
 def add_own_leaves(trees: Trees, place: Array, totals: Array) -> None:
+    leaves, n_splits, total = trees.leaves, u(len(trees.splits)), 0
+    if len(totals) == 1:
+        for node in place:
+            total += leaves[node - n_splits]
+        totals[0] = total
+        return
     totals[:] = 0
-    for tree in range(len(place)):
-        leaf = place[tree] - u(len(trees.splits))
-        for k in range(trees.leaves.shape[1]):
-            totals[trees.outputs[tree] + u(k)] += trees.leaves[leaf, k]
+    for node in place:
+        for at in range(*values_of(trees, node)):
+            totals[trees.outputs[at]] += leaves[at]
 
 
 @kernel
@@ -34,10 +62,23 @@ def extremes(trees: Trees) -> Array:
     n_splits = len(trees.splits)
     bounds = np.empty((n_splits + len(trees.leaves), 2), np.int32)
     for leaf in range(len(trees.leaves)):
-        coarse = trees.leaves[leaf, 0] >> COARSE
+        coarse = trees.leaves[leaf] >> COARSE
         bounds[n_splits + leaf, 0], bounds[n_splits + leaf, 1] = coarse + 1, -coarse
     for node in range(n_splits - 1, -1, -1):
         left, right = trees.splits[node].children
         for way in range(2):
             bounds[node, way] = max(bounds[left, way], bounds[right, way])
     return bounds
+
+
+@kernel
+def turns_above(trees: Trees, is_shuffled: Array) -> Array:
+    """`Trails.turns`, given whether each channel is shuffled."""
+    n_leaves = len(trees.firsts) - 1 if len(trees.firsts) else len(trees.leaves)
+    turns = np.full(len(trees.splits) + n_leaves, NO_TURN, np.uint32)
+    for node in range(len(trees.splits)):
+        split = trees.splits[node]
+        for side in range(2):
+            turn = 2 * node + side if is_shuffled[split.channel] else turns[node]
+            turns[split.children[side]] = turn
+    return turns

@@ -12,7 +12,7 @@ from numpy import uint64 as u
 from permview._base.types import Array
 from permview._predict.jit import kernel, step
 from permview._predict.trees.layout import Trees
-from permview._predict.trees.nodes import add_own_leaves, goes_right
+from permview._predict.trees.nodes import add_own_leaves, are_alike, goes_right, values_of
 
 _DETOUR = np.dtype(
     [("node", "u4"), ("tree", "u4"), ("feature", "u4"), ("low", "i4"), ("high", "i4")], align=True
@@ -47,7 +47,7 @@ def sweep(trees: Trees, codes: Array, axes: Axes, found: Found, start: int, stop
     n_features = len(axes.sizes)
     place, totals = np.empty(len(trees.roots), np.uint32), np.empty(trees.n_outputs, np.int64)
     queue = np.empty(len(trees.splits) + 2, np.uint32)
-    detours = np.empty(len(trees.leaves) + 1, _DETOUR)
+    detours = np.empty(len(trees.splits) + len(place) + 1, _DETOUR)
     staying = np.zeros((len(place), n_features, 2), np.int32)
     staying[:, :, 1] = axes.sizes
     steps = np.zeros((axes.starts[-1] + 1, trees.n_outputs), np.int64)
@@ -64,6 +64,8 @@ def sweep(trees: Trees, codes: Array, axes: Axes, found: Found, start: int, stop
             if len(trees.bounds) and _keeps_label(trees, totals[0], steps[first:last].ravel()):
                 steps[first:last].ravel()[:] = 0
                 marks[first:last] = False
+            elif len(totals) == 1 and not len(trees.bounds):
+                _add_single_spans(trees, row, totals[0], steps[first:last], feature, found)
             else:
                 _add_spans(trees, axes, feature, row, totals, steps, marks, found)
 
@@ -139,12 +141,22 @@ def _mark_steps(
     for detour in detours:
         first, seen[detour.feature] = axes.starts[detour.feature], 1
         low, high = u(first + detour.low), u(first + detour.high)
-        for k in range(leaves.shape[1]):
-            change = leaves[detour.node - n_splits, k] - leaves[place[detour.tree] - n_splits, k]
-            steps[low, trees.outputs[detour.tree] + u(k)] += change
-            steps[high, trees.outputs[detour.tree] + u(k)] -= change
+        own, new = place[detour.tree], detour.node
+        if not len(trees.firsts):
+            change, k = (
+                leaves[new - n_splits] - leaves[own - n_splits],
+                trees.outputs[own - n_splits],
+            )
+            steps[low, k] += change
+            steps[high, k] -= change
             marks[low] |= change != 0
             marks[high] |= change != 0
+        elif not are_alike(trees, own, new):
+            for node, sign in ((own, -1), (new, 1)):
+                for at in range(*values_of(trees, node)):
+                    steps[low, trees.outputs[at]] += sign * leaves[at]
+                    steps[high, trees.outputs[at]] -= sign * leaves[at]
+            marks[low] = marks[high] = True
 
 
 @step
@@ -184,6 +196,24 @@ def _add_spans(
             totals[k] += steps[at, k]
             steps[at, k] = 0
         marks[at], since = False, code
+
+
+@step
+def _add_single_spans(
+    trees: Trees, row: int, own: int, steps: Array, feature: int, found: Found
+) -> None:
+    """`_add_spans` for one output, with no branch that the processor would have to guess."""
+    spans, margins, unit, offset = found.spans, found.margins, trees.unit, trees.offset[0]
+    end, total, since = u(found.ends[feature]), own + steps[0, 0], 1
+    steps[0, 0] = 0
+    for code in range(1, len(steps)):
+        change, steps[u(code), 0] = steps[u(code), 0], 0
+        spans[end, 0], spans[end, 1], spans[end, 2] = row, since, code + 1
+        margins[end, 0] = total * unit + offset
+        end += u((change != 0) & (total != own))
+        since += (code + 1 - since) * (change != 0)
+        total += change
+    found.ends[feature] = end
 
 
 @step

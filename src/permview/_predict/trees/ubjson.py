@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from permview._base.cancel import checkpoint
+
 _CODES = {"i": "i1", "U": "u1", "I": "i2", "l": "i4", "L": "i8", "d": "f4", "D": "f8"}
 _NUMBERS = {ord(marker): np.dtype(f">{code}") for marker, code in _CODES.items()}
 _CONSTANTS = {ord("Z"): None, ord("T"): True, ord("F"): False}
@@ -52,6 +54,7 @@ def _array(data: bytes, at: int) -> tuple[Any, int]:
 
 
 def _object(data: bytes, at: int) -> tuple[dict[str, Any], int]:
+    checkpoint()
     members = {}
     while data[at] != ord("}"):
         key, at = _text(data, at)

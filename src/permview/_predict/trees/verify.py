@@ -43,12 +43,12 @@ def _slack(ensemble: Ensemble, layout: Layout, sums: Floats, offset: Floats) -> 
     trees, nodes = layout.trees, ensemble.nodes
     if ensemble.margins is None and not (trees.leaves & 0xFFFFF).any():
         # Such sums, as of a forest's whole votes, fit a float with no rounding.
-        exact = np.array_equal(trees.leaves * trees.unit, nodes.values[nodes.left < 0])
+        exact = np.array_equal(trees.leaves * trees.unit, layout.values)
         if exact:
             return 0.0
     # A probability is rounded however small its margin is.
     base = np.abs(offset).max() + (ensemble.link.classes is not None)
-    n_terms = np.bincount(trees.outputs).max() + 1
+    n_terms = np.bincount(nodes.outputs).max() + 1
     # Seven standard deviations of so many roundings, were each sum as large as any seen.
     drift = 2 * np.sqrt(n_terms) * np.finfo(ensemble.precision).eps * (np.abs(sums).max() + base)
     return float(max(drift, 1e-13 * (layout.reach + base)))

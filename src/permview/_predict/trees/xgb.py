@@ -73,14 +73,15 @@ def _nodes(saved: dict[str, Any], n_trees: int) -> Nodes:
         return np.concatenate([tree[field] for tree in trees]).astype(kind)
 
     conditions = joined("split_conditions", float)  # at a leaf, its value
+    left = joined("left_children", int)
     nodes = Nodes(
         sizes=np.array([len(tree["left_children"]) for tree in trees]),
-        left=joined("left_children", int),
+        left=left,
         right=joined("right_children", int),
         column=joined("split_indices", int),
         threshold=np.nextafter(conditions, -np.inf),  # a value goes left if it is less
         missing_left=joined("default_left", bool),
-        values=conditions[:, None],
+        values=conditions[left < 0, None],
         outputs=np.array(saved["tree_info"][:n_trees], dtype=int),
         categories={},
     )
@@ -89,7 +90,7 @@ def _nodes(saved: dict[str, Any], n_trees: int) -> Nodes:
         for split, start, size in zip(*parts, strict=True):
             node = int(root + split)
             nodes.categories[node] = tree["categories"][start : start + size]
-            # These go right, so the split is turned repeat.
+            # These go right, so the split is turned round.
             nodes.left[node], nodes.right[node] = nodes.right[node], nodes.left[node]
             nodes.missing_left[node] ^= True
     return nodes
