@@ -1,8 +1,9 @@
 """Feeds requests to the tree kernels, in passes that fit their masks and the byte budget."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -34,6 +35,8 @@ _BITS = np.uint32(1) << np.arange(LANES, dtype=np.uint32)[:, None]
 class TreeEvaluator(MarginEvaluator):
     name = "trees"
     is_checked = True
+    is_sum = True
+    """Whether margins are exact sums of leaves, which pruning and sweeping rely on."""
 
     def __init__(self, baseline: Baseline, ensemble: Ensemble, workload: Workload) -> None:
         super().__init__(baseline, ensemble.link, 0.0, workload.ranked)
@@ -41,7 +44,7 @@ class TreeEvaluator(MarginEvaluator):
         self.layout = lay_out(ensemble, table)
         self.trees = self.layout.trees
         self.n_threads = threads_for(unwrap(baseline.model.estimator), workload)
-        self._kernel = self._kernel_for(ensemble)
+        self._terms = self._terms_of(ensemble)
         size = table.n_rows * table.row_bytes
         self._trails = blank_trails(self.trees, ensemble.nodes.leaf_counts, table.n_rows, size)
         rows = verify.sample(self.layout)
@@ -49,8 +52,12 @@ class TreeEvaluator(MarginEvaluator):
         sums = first_call(lambda: next(self.margins(untouched)).values[0], workload.announce)
         self._check(ensemble, rows, sums)
 
-    def _kernel_for(self, ensemble: Ensemble) -> Callable[..., None]:
-        return walk
+    def _terms_of(self, ensemble: Ensemble) -> tuple[Any, ...]:
+        """What the kernel needs beside the trees."""
+        return ()
+
+    def _fill(self, *arguments: Any) -> None:
+        walk(*arguments)
 
     def _check(self, ensemble: Ensemble, rows: Indices, sums: Floats) -> None:
         """Compare with the model, and learn the offset and the slack from that."""
@@ -60,7 +67,7 @@ class TreeEvaluator(MarginEvaluator):
         self.trees = self.trees._replace(offset=offset)
         verify.check(self, self.layout, rows, sums + offset)
         is_binary = self.link.classes is not None and self.trees.n_outputs == 1
-        if is_binary and len(self.baseline.predictions) == 1 and self._kernel is walk:
+        if is_binary and len(self.baseline.predictions) == 1 and self.is_sum:
             self._allow_pruning()
 
     def _allow_pruning(self) -> None:
@@ -104,7 +111,7 @@ class TreeEvaluator(MarginEvaluator):
         """Whether the trees test just one of `columns`, as a number."""
         own = self.layout.channels(columns)
         is_single = len(set(self.layout.columns[own])) == 1
-        return is_single and self._kernel is walk and not self.layout.categorical[own].any()
+        return is_single and self.is_sum and not self.layout.categorical[own].any()
 
     def sweep(self, features: Sequence[Columns]) -> Iterator[Spans]:
         return spans_of(self, features)
@@ -130,7 +137,7 @@ class TreeEvaluator(MarginEvaluator):
 
         def block(start: int, stop: int) -> None:
             work = scratch_for(trees, codes.shape[1], out)
-            self._kernel(trees, codes, shuffles, out, work, start, stop)
+            self._fill(*self._terms, trees, codes, shuffles, out, work, start, stop)
 
         for _ in in_blocks(block, len(rows), block_size(trees), self.n_threads):
             pass
@@ -149,9 +156,14 @@ class TreeEvaluator(MarginEvaluator):
 class ReplayEvaluator(TreeEvaluator):
     """Rounds as the model does, so no tie is left for the model to settle."""
 
-    def _kernel_for(self, ensemble: Ensemble) -> Callable[..., None]:
+    is_sum = False
+
+    def _terms_of(self, ensemble: Ensemble) -> tuple[Any, ...]:
         assert ensemble.in_order
-        return partial(replay, self.layout.values, float(ensemble.in_order.divisor))
+        return self.layout.values, float(ensemble.in_order.divisor)
+
+    def _fill(self, *arguments: Any) -> None:
+        replay(*arguments)
 
     def _check(self, ensemble: Ensemble, rows: Indices, sums: Floats) -> None:
         self.slack = 1e-14  # a forest with threads adds its trees in any order
@@ -160,9 +172,16 @@ class ReplayEvaluator(TreeEvaluator):
 
 
 class MedianEvaluator(TreeEvaluator):
-    def _kernel_for(self, ensemble: Ensemble) -> Callable[..., None]:
+    """The model settles the medians that come out as NaN."""
+
+    is_sum = False
+
+    def _terms_of(self, ensemble: Ensemble) -> tuple[Any, ...]:
         assert ensemble.weights is not None
-        return partial(median, ranked(self.layout.values, ensemble.weights))
+        return (ranked(self.layout.values, ensemble.weights),)
+
+    def _fill(self, *arguments: Any) -> None:
+        median(*arguments)
 
     def _check(self, ensemble: Ensemble, rows: Indices, sums: Floats) -> None:
         is_sure = ~np.isnan(sums[:, 0])
