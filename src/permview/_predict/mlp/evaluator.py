@@ -1,6 +1,7 @@
 """Runs an MLP's first layer by the kernel, and any further hidden layers as matrix products."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,10 +31,8 @@ class Mlp(PairEvaluator):
     def __init__(self, baseline: Baseline, workload: Workload, model: Any) -> None:
         if model.activation not in ACTIVATIONS:
             raise Unsupported(f"the activation {model.activation!r} is not a usual one")
-        self._values, self._activation = (
-            table_values(baseline.table),
-            ACTIVATIONS.index(model.activation),
-        )
+        self._values = table_values(baseline.table)
+        self._activation = ACTIVATIONS.index(model.activation)
         layers = list(map(Layer, map(dense, model.coefs_), map(dense, model.intercepts_)))
         self.n_outputs = len(layers[-1].biases)
         if len(layers) == 1:  # no hidden layer
@@ -73,15 +72,16 @@ class Mlp(PairEvaluator):
         margins: Floats,
     ) -> None:
         network = (self._values, self._first.weights, self._activation)
-        pairs, last = (sums, rows, starts, donors, columns), self._last_by_output
+        run = partial(first_layer, *network, sums, rows, starts, donors, columns)
+        last = self._last_by_output
         if not self._middle:
-            first_layer(*network, *pairs, last, margins)
+            run(last, margins)
             return
         # BLAS rounds the rows at a ragged end in another way, so there is no such end.
         n_pairs = starts[-1] - starts[0]
         units = np.empty((n_pairs + -n_pairs % 48, sums.shape[1]))
         units[n_pairs:] = 0
-        first_layer(*network, *pairs, last[:0], units)
+        run(last[:0], units)
         for weights, biases in self._middle:
             units = units @ weights
             activate(units, biases, self._activation)

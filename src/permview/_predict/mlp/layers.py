@@ -4,7 +4,7 @@ import numpy as np
 
 from permview._base.types import Floats, Indices
 from permview._predict.jit import kernel, step
-from permview._predict.pairs.vectors import dot, exp
+from permview._predict.pairs.vectors import dot, exp, step_with
 
 ACTIVATIONS = ("identity", "relu", "logistic", "tanh")
 IDENTITY, RELU, LOGISTIC, TANH = range(4)
@@ -43,26 +43,50 @@ def first_layer(
     If `last` has rows, it is the output layer, and ``out[output, pair]`` gets the margins instead.
     """
     size = sums.shape[1]
-    units = np.empty((1, size)) if len(last) else out
+    units = np.empty((3, size))  # the row's own sums, those part of the way, and the result
     for at in range(len(rows)):
+        for unit in range(size):
+            units[0, unit] = sums[at, unit]
         for pair in range(starts[at], starts[at + 1]):
-            to, n_changed = 0 if len(last) else pair - starts[0], 0
+            # The last column that changes is held back, to be added on the way out.
+            source, change, changed = 0, 0.0, 0
             for number in range(len(columns)):
                 column = columns[number]
-                change = values[donors[pair], column] - values[rows[at], column]
-                if change and n_changed:
+                difference = values[donors[pair], column] - values[rows[at], column]
+                if difference and change:
                     for unit in range(size):
-                        units[to, unit] += change * weights[column, unit]
-                elif change:
-                    for unit in range(size):
-                        units[to, unit] = sums[at, unit] + change * weights[column, unit]
-                    n_changed = 1
-            if not n_changed:
+                        units[1, unit] = units[source, unit] + change * weights[changed, unit]
+                    source = 1
+                if difference:
+                    change, changed = difference, column
+            if not len(last):
+                to = pair - starts[0]
                 for unit in range(size):
-                    units[to, unit] = sums[at, unit]
-            _activate(units, to, activation)
-            for output in range(len(last)):
-                out[output, pair] = dot(units, 0, last, output, size)
+                    out[to, unit] = units[source, unit] + change * weights[changed, unit]
+                _activate(out, to, activation)
+            elif activation == RELU:
+                for output in range(len(last)):
+                    out[output, pair] = _relu_dot(
+                        units, source, change, weights, changed, last, output
+                    )
+            else:
+                for unit in range(size):
+                    units[2, unit] = units[source, unit] + change * weights[changed, unit]
+                _activate(units, 2, activation)
+                for output in range(len(last)):
+                    out[output, pair] = dot(units, 2, last, output, size)
+
+
+@step_with("contract", "reassoc")
+def _relu_dot(
+    sums: Floats, at: int, change: float, weights: Floats, column: int, last: Floats, output: int
+) -> float:
+    """The usual case in one pass, which stores no units."""
+    total = 0.0
+    for unit in range(sums.shape[1]):
+        value = sums[at, unit] + change * weights[column, unit]
+        total += (value if value > 0 else 0.0) * last[output, unit]
+    return total
 
 
 @kernel

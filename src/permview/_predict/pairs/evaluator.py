@@ -1,6 +1,6 @@
 """From a kernel's margins for each distinct pair to the model's own answers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -46,8 +46,8 @@ class PairEvaluator(Evaluator):
         """`values` is X as the model reads it: rows that are equal there get equal predictions."""
         self.baseline, self.one_pass = baseline, workload.disjoint
         self._ranked, self._n_threads = workload.ranked, workload.n_threads
-        self._finder, self._model = PairFinder(values), Batched(baseline, noise=None)
-        first_call(self._start, workload.announce)
+        self._model = Batched(baseline, noise=None)
+        first_call(partial(self._start, values), workload.announce)
 
     def margins(self, tile: Tile) -> Floats:
         """Outputs x pairs. NaN in a pair's first output leaves that pair to the model."""
@@ -70,7 +70,7 @@ class PairEvaluator(Evaluator):
     def predict(self, requests: Sequence[Request]) -> Iterator[Predictions]:
         if not requests:
             return
-        n_places = requests[0].donors.size + self.baseline.table.n_rows
+        n_places = max(each.donors.size for each in requests) + self.baseline.table.n_rows
         row_bytes = sum(values[:1].nbytes for values in self.baseline.predictions.values())
         # Pairs are indexed four times over, and predictions are held by place and by row.
         most = max(BATCH_BYTES // (n_places * (24 + max(2 * row_bytes, 8 * self.n_outputs))), 1)
@@ -79,10 +79,7 @@ class PairEvaluator(Evaluator):
             yield from self._predict([requests[at] for at in batch])
 
     def _predict(self, requests: Sequence[Request]) -> list[Predictions]:
-        batch = []
-        for request in requests:
-            checkpoint()
-            batch.append(self._finder.find(request))
+        batch = list(self._finder.find(requests))
         answers = self._answers(batch)
         n = self.baseline.table.n_rows
         doubts = [n + np.flatnonzero(each.exact[n:]) for each in answers]
@@ -158,9 +155,12 @@ class PairEvaluator(Evaluator):
         ties = np.zeros(pairs.places.shape, dtype=bool)
         if self._ranked and self.slack and self.link.classes is not None:
             for method, scores in answers.predictions.items():
-                columns = () if method == "predict" else scores.reshape(len(scores), -1).T
+                if method == "predict":
+                    continue
+                columns, error = scores.reshape(len(scores), -1).T, partial(self.error, method)
+                if method == "predict_proba" and len(columns) == 2:
+                    columns, error = columns[1:], partial(_of_both_classes, error)
                 for column in columns:
-                    error = partial(self.error, method)
                     ties |= close_in_rank(column, answers.exact, pairs.places, error)
         return np.unravel_index(np.flatnonzero(ties), ties.shape)
 
@@ -184,10 +184,10 @@ class PairEvaluator(Evaluator):
         most_rows = min(self.tile_rows, -(-len(tiling.rows) // self._n_threads))
         return tiling.cut(most_rows, min(self.tile_pairs, TILE_BYTES // (8 * self.n_outputs)))
 
-    def _start(self) -> None:
+    def _start(self, values: Array) -> None:
         """Work out the margins of every row of X, and compare them with the baseline."""
-        rows = np.arange(self.baseline.table.n_rows)
-        self._finder.find(Request((), rows[None, :1], rows[None, :1]))  # so that it is compiled
+        rows, self._finder = np.arange(self.baseline.table.n_rows), PairFinder(values)
+        next(self._finder.find([Request((), rows[None])]))  # so that it is compiled
         tiling = Tiling([Pairs((), rows, rows, rows)], len(rows))
 
         def check(start: int, stop: int) -> Floats:
@@ -212,3 +212,9 @@ class PairEvaluator(Evaluator):
         if self.link.classes is not None:
             return bool((np.abs(ours - theirs) <= limit + self.error(method, theirs)).all())
         return bool(np.allclose(ours, theirs, rtol=limit if self.link.inverse else 0, atol=limit))
+
+
+def _of_both_classes(error: Callable[[Array], Array], chances: Array) -> Array:
+    """The first class has 1 less the chance of the second, and so the same order, but rounded."""
+    errors = error(chances)
+    return np.asarray(errors + np.finfo(chances.dtype).eps * (errors > 0))

@@ -21,16 +21,20 @@ def close_in_rank(
     close = np.flatnonzero(_close(ranked, error(ranked)))
     if not len(close):
         return flagged
-    suspects = np.isin(scores, np.union1d(ranked[close], ranked[close + 1]))[places]
-    for number in np.flatnonzero(np.count_nonzero(suspects, axis=1) > 1):
-        rows = np.flatnonzero(suspects[number])
-        distinct, copies = np.unique(places[number, rows], return_inverse=True)
-        order = np.argsort(scores[distinct])
-        ordered = distinct[order]
-        close = np.flatnonzero(_close(scores[ordered], error(scores[ordered]) * ~exact[ordered]))
-        doubtful = np.zeros(len(distinct), dtype=bool)
-        doubtful[order[close]] = doubtful[order[close + 1]] = True
-        flagged[number, rows] = (doubtful & ~exact[distinct])[copies]
+    suspects = np.flatnonzero(np.isin(scores, np.union1d(ranked[close], ranked[close + 1])))
+    suspects = suspects[np.argsort(scores[suspects])]
+    ranks = np.full(len(scores), -1)
+    ranks[suspects] = np.arange(len(suspects))
+    where = np.flatnonzero((ranks >= 0)[places])
+    # The distinct suspects of each repeat, by repeat and then by score.
+    keys = where // places.shape[1] * len(suspects) + ranks[places.take(where)]
+    keys, copies = np.unique(keys, return_inverse=True)
+    repeats, ordered = keys // len(suspects), suspects[keys % len(suspects)]
+    errors = error(scores[ordered]) * ~exact[ordered]
+    close = np.flatnonzero(_close(scores[ordered], errors) & (np.diff(repeats) == 0))
+    doubtful = np.zeros(len(keys), dtype=bool)
+    doubtful[close] = doubtful[close + 1] = True
+    flagged.put(where, (doubtful & ~exact[ordered])[copies])
     return flagged
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -67,7 +68,7 @@ def on_threads(
         return [run(*each) for each in ranges]
     pool = ThreadPoolExecutor(n_threads)
     try:
-        jobs = [pool.submit(copy_context().run, run, *each) for each in ranges]
+        jobs = [pool.submit(copy_context().run, partial(run, *each)) for each in ranges]
         return [job.result() for job in jobs]
     finally:
         pool.shutdown(cancel_futures=True)

@@ -19,12 +19,13 @@ _LARGEST_EXPONENT = 300.0
 """The product of two such powers is still a normal float. Smaller floats are slow."""
 
 
-def _step_with(*freedoms: str) -> Callable[[Function], Function]:
+def step_with(*freedoms: str) -> Callable[[Function], Function]:
+    """A step in which the compiler may fuse products with sums, or add in another order."""
     compiler: Any = numba.njit(error_model="numpy", forceinline=True, fastmath=set(freedoms))
     return cast(Callable[[Function], Function], compiler)
 
 
-@_step_with("contract", "reassoc")
+@step_with("contract", "reassoc")
 def dot(first: Floats, i: int, second: Floats, j: int, size: int) -> float:
     """Of ``first[i, :size]`` and ``second[j, :size]``. Slices would cost more than the sum."""
     total = 0.0
@@ -33,7 +34,7 @@ def dot(first: Floats, i: int, second: Floats, j: int, size: int) -> float:
     return total
 
 
-@_step_with("contract")
+@step_with("contract")
 def exp(x: float) -> float:
     """Good to the last digit or two, for `x` within 300 of zero. Any other is clipped to that."""
     x = min(max(x, -_LARGEST_EXPONENT), _LARGEST_EXPONENT)

@@ -33,7 +33,7 @@ class Votes(Link):
             return self._probabilities(margins)
         if len(self.classes) > 2 and method == "predict":
             scores = self._scores(margins) if self.breaks_ties else self._tally(margins > 0, 1)
-            return self.classes.take(scores.argmax(axis=1))
+            return np.asarray(self.classes.take(scores.argmax(axis=1)))
         if self.by_class and method == "decision_function":
             undecided = super().undecided(np.abs(margins).min(axis=1, keepdims=True), self.slack)
             return np.where(undecided[:, None], np.nan, self._scores(margins))
@@ -67,7 +67,7 @@ class Votes(Link):
     def _scores(self, margins: Floats) -> Floats:
         """The votes, plus less than a third of a vote for the sum of the margins."""
         sums = self._tally(margins, 0)
-        return self._tally(margins >= 0, 1) + sums / (3 * (np.abs(sums) + 1))
+        return np.asarray(self._tally(margins >= 0, 1) + sums / (3 * (np.abs(sums) + 1)))
 
     def _probabilities(self, margins: Floats) -> Floats:
         slopes, intercepts = self.sigmoids

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from permview._base.types import Array, Columns, Floats
 from permview._predict.base import Baseline, Workload
@@ -48,17 +49,16 @@ class SymmetricTrees(PairEvaluator):
         super().__init__(baseline, workload, seen)
 
     def is_quick(self, columns: Columns) -> bool:
-        return self._categorical.isdisjoint(columns) and self._flips(columns) <= len(
-            self._splits.firsts
-        )
+        n_trees = len(self._splits.firsts)
+        return self._categorical.isdisjoint(columns) and self._flips(columns) <= n_trees
 
     def margins(self, tile: Tile) -> Floats:
-        indices = np.zeros((len(tile.rows), len(self._splits.firsts)), dtype=np.uint32)
+        preset = np.empty((0, 0), dtype=np.uint16)
         if self._categorical:
             X = self.baseline.table.take(tile.rows)
-            indices[:] = self._booster.calc_leaf_indexes(X, thread_count=1)
+            preset = self._booster.calc_leaf_indexes(X, thread_count=1).astype(np.uint16, order="C")
         margins = np.empty((self.n_outputs, len(tile.donors)))
-        add_leaves(self._splits, self._codes, tile, indices, margins)
+        add_leaves(self._splits, self._codes, tile, preset, margins)
         margins += self._biases[:, None]
         for feature, starts in enumerate(tile.starts):
             own = slice(starts[0], starts[-1])
@@ -82,10 +82,13 @@ def _splits(trees: Trees, width: int) -> Splits:
     columns, sizes = sorted(trees.columns, key=lambda each: each.position), np.zeros(width + 1, int)
     for column in columns:
         sizes[column.position + 1] = len(column.trees)
-    parts = [[each.trees for each in columns], [each.bits for each in columns]]
-    indices = [*(np.concatenate([[], *part]) for part in parts), sizes.cumsum(), trees.firsts]
-    owners, bits, edges, firsts = (each.astype(np.uint32) for each in indices)
-    return Splits(owners, bits, edges, firsts, trees.leaves)
+    owners = np.concatenate([[], *(each.trees for each in columns)]).astype(int)
+    bits = np.concatenate([[], *(each.bits for each in columns)]).astype(int)
+    # Within a tree, bits differ, so their sum is their union.
+    together = pd.Series(bits).groupby(np.repeat(np.arange(width), sizes[1:]) << 32 | owners)
+    lower, others = together.cumsum() - bits, 0xFFFF - together.transform("sum")
+    parts = (owners, bits, lower, others, sizes.cumsum(), trees.firsts)
+    return Splits._make([*(np.array(each, dtype=np.uint32) for each in parts), trees.leaves])
 
 
 def _count_below(borders: Array, values: Array, column: NumericColumn) -> Array:

@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from permview._base.types import Array, Floats
+from permview._base.types import Array, Floats, Indices
 from permview._predict.jit import kernel, step
 from permview._predict.pairs.tiles import Tile
+
+BLOCK_ROWS = 64
 
 
 class Splits(NamedTuple):
@@ -18,6 +20,10 @@ class Splits(NamedTuple):
 
     trees: Array
     bits: Array
+    lower: Array
+    """The bits of the splits before this one that have the same tree and column."""
+    others: Array
+    """The bits that other columns set in this split's tree."""
     edges: Array
     """Column c has the splits from ``edges[c]`` up to ``edges[c + 1]``."""
     firsts: Array
@@ -27,71 +33,93 @@ class Splits(NamedTuple):
 
 
 @kernel
-def add_leaves(splits: Splits, codes: Array, tile: Tile, indices: Array, margins: Floats) -> None:
-    """Write each pair's sum of leaves. `indices` has the bits that categories set, for each row."""
-    trees, bits, edges, firsts, all_leaves = splits
-    sums = np.empty(len(trees) + 1)
-    for output in range(len(all_leaves)):
-        leaves = all_leaves[output]
-        for at in range(len(tile.rows)):
-            row, index, own = tile.rows[at], indices[at], 0.0
-            for column in range(codes.shape[1] if output == 0 else 0):
-                for split in range(edges[column], codes[row, column]):
-                    index[trees[split]] |= bits[split]
-            for tree in range(len(firsts)):
-                own += leaves[firsts[tree] + index[tree]]
+def add_leaves(splits: Splits, codes: Array, tile: Tile, preset: Array, margins: Floats) -> None:
+    """Write each pair's sum of leaves. `preset` has the bits that categories set, if any do."""
+    starts, donors = tile.starts, tile.donors
+    index = np.empty((len(splits.firsts), BLOCK_ROWS), dtype=np.uint16)
+    own, sums = np.empty(BLOCK_ROWS), np.empty((np.diff(splits.edges).max() + 1, BLOCK_ROWS))
+    for start in range(0, len(tile.rows), BLOCK_ROWS):
+        rows = tile.rows[start : start + BLOCK_ROWS]
+        _find_leaves(splits, codes, rows, preset[start : start + BLOCK_ROWS], index)
+        for output in range(len(margins)):
+            leaves = splits.leaves[output]
+            own[:] = 0.0
+            for tree in range(len(index)):
+                first = splits.firsts[tree]
+                for at in range(len(rows)):
+                    own[at] += leaves[first + index[tree, at]]
 
-            for feature in range(len(tile.starts)):
-                first, last = tile.starts[feature, at], tile.starts[feature, at + 1]
+            for feature in range(len(starts)):
                 columns = tile.columns[tile.edges[feature] : tile.edges[feature + 1]]
-                if len(columns) == 1:  # one walk each way passes the codes of all donors
-                    column = columns[0]
-                    start = low = high = codes[row, column]
-                    for pair in range(first, last):
-                        code = codes[tile.donors[pair], column]
-                        low, high = min(low, code), max(high, code)
-                    for stop in (low, high):
-                        _walk(splits, leaves, index, start, stop, sums)
-                        _undo(splits, index, start, stop)
-                    for pair in range(first, last):
-                        margins[output, pair] = own + sums[codes[tile.donors[pair], column]]
-                    continue
-                for pair in range(first, last):
-                    donor, change = tile.donors[pair], 0.0
-                    for column in columns:
-                        _walk(splits, leaves, index, codes[row, column], codes[donor, column], sums)
-                        change += sums[codes[donor, column]]
-                    for column in columns:
-                        _undo(splits, index, codes[row, column], codes[donor, column])
-                    margins[output, pair] = own + change
+                if len(columns) == 1:
+                    _sweep(splits, leaves, index, len(rows), columns[0], sums)
+                for at in range(len(rows)):
+                    pairs = range(starts[feature, start + at], starts[feature, start + at + 1])
+                    if len(columns) == 1:
+                        column, low = columns[0], splits.edges[columns[0]]
+                        before = sums[codes[rows[at], column] - low, at]
+                        for pair in pairs:
+                            after = sums[codes[donors[pair], column] - low, at]
+                            margins[output, pair] = own[at] + (after - before)
+                        continue
+                    for pair in pairs:
+                        ends = (rows[at], donors[pair])
+                        change = _flip(splits, leaves, index, at, codes, columns, ends)
+                        margins[output, pair] = own[at] + change
 
 
 @step
-def _walk(
-    splits: Splits, leaves: Floats, index: Array, start: int, stop: int, sums: Floats
+def _find_leaves(splits: Splits, codes: Array, rows: Indices, preset: Array, index: Array) -> None:
+    """`index` gets trees x rows."""
+    index[:] = 0
+    for at in range(len(preset)):
+        for tree in range(len(index)):
+            index[tree, at] = preset[at, tree]
+    given = np.zeros(BLOCK_ROWS, dtype=np.uint32)
+    for column in range(codes.shape[1]):
+        for at in range(len(rows)):
+            given[at] = codes[rows[at], column]
+        for split in range(splits.edges[column], splits.edges[column + 1]):
+            tree, bit = splits.trees[split], splits.bits[split]
+            for at in range(len(given)):
+                index[tree, at] |= bit * (given[at] > np.uint32(split))
+
+
+@step
+def _sweep(
+    splits: Splits, leaves: Floats, index: Array, n_rows: int, column: int, sums: Floats
 ) -> None:
-    """Flip the bits from code `start` to `stop`. `sums` gets the change at each code on the way."""
-    change, one = 0.0, np.uint32(1)
-    sums[start] = 0.0
-    for split in range(start, stop):
-        change += _flip(splits, leaves, index, split)
-        sums[split + one] = change
-    for steps in range(start - min(start, stop)):
-        split = start - one - steps
-        change += _flip(splits, leaves, index, split)
-        sums[split] = change
+    """`sums` gets codes x rows: the change in the margin since the column's lowest code."""
+    sums[0] = 0.0
+    for code in range(splits.edges[column + 1] - splits.edges[column]):
+        split = splits.edges[column] + code
+        tree, others = splits.trees[split], splits.others[split]
+        below = splits.firsts[tree] + splits.lower[split]
+        above = below + splits.bits[split]
+        for at in range(n_rows):
+            rest = index[tree, at] & others
+            sums[code + 1, at] = sums[code, at] + (leaves[above + rest] - leaves[below + rest])
 
 
 @step
-def _flip(splits: Splits, leaves: Floats, index: Array, split: int) -> float:
-    tree = splits.trees[split]
-    old, first = index[tree], splits.firsts[tree]
-    index[tree] = new = old ^ splits.bits[split]
-    change: float = leaves[first + new] - leaves[first + old]
+def _flip(
+    splits: Splits,
+    leaves: Floats,
+    index: Array,
+    at: int,
+    codes: Array,
+    columns: Indices,
+    ends: tuple[int, int],
+) -> float:
+    """The change in the margin as `columns` go from one row's codes to another's."""
+    change = 0.0
+    for is_undoing in (False, True):
+        for number in range(len(columns)):
+            start, stop = codes[ends[0], columns[number]], codes[ends[1], columns[number]]
+            for split in range(min(start, stop), max(start, stop)):
+                tree = splits.trees[split]
+                old, first = index[tree, at], splits.firsts[tree]
+                index[tree, at] = new = old ^ splits.bits[split]
+                if not is_undoing:
+                    change += leaves[first + new] - leaves[first + old]
     return change
-
-
-@step
-def _undo(splits: Splits, index: Array, start: int, stop: int) -> None:
-    for split in range(min(start, stop), max(start, stop)):
-        index[splits.trees[split]] ^= splits.bits[split]
