@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from permview._base.cancel import checkpoint
-from permview._base.types import Floats, Indices
+from permview._base.types import Array, Floats, Indices
 from permview._predict.base import Baseline, Unsupported, Workload
 from permview._predict.links import Link, logistic
 from permview._predict.mlp.layers import ACTIVATIONS, IDENTITY, activate, first_layer, own_sums
@@ -33,12 +33,12 @@ class Mlp(PairEvaluator):
             raise Unsupported(f"the activation {model.activation!r} is not a usual one")
         self._values = table_values(baseline.table)
         self._activation = ACTIVATIONS.index(model.activation)
-        layers = list(map(Layer, map(dense, model.coefs_), map(dense, model.intercepts_)))
+        layers = list(map(Layer, map(_flushed, model.coefs_), map(dense, model.intercepts_)))
         self.n_outputs = len(layers[-1].biases)
         if len(layers) == 1:  # no hidden layer
             layers.append(Layer(np.eye(self.n_outputs), np.zeros(self.n_outputs)))
             self._activation = IDENTITY
-        self._first, *self._middle, self._last = _padded(layers)
+        self._first, *self._middle, self._last = _padded(layers) if len(layers) == 2 else layers
         self._last_by_output = dense(self._last.weights.T)
         self._widest = max(len(layer.biases) for layer in (self._first, *self._middle))
         self.tile_rows = max(4 * CHUNK_BYTES // (8 * self._widest), 1)
@@ -46,7 +46,9 @@ class Mlp(PairEvaluator):
         if hasattr(model, "classes_"):
             self.link = Link(logistic, np.asarray(model.classes_))
         self.slack = _slack(layers, self._values, model.coefs_[0].dtype)
-        super().__init__(baseline, workload, self._values)
+        is_used = self._first.weights.any(axis=1)
+        seen = self._values if is_used.all() else np.where(is_used, self._values, 0)
+        super().__init__(baseline, workload, model, seen)
 
     def margins(self, tile: Tile) -> Floats:
         sums = own_sums(self._values, tile.rows, *self._first)
@@ -88,12 +90,18 @@ class Mlp(PairEvaluator):
         margins[:, starts[0] : starts[-1]] = np.einsum("ou,pu->op", last, units[:n_pairs])
 
 
+def _flushed(weights: Array) -> Floats:
+    """Weights that nothing trains decay towards zero, and arithmetic on such numbers is slow."""
+    weights = dense(weights)
+    return np.where(np.abs(weights) < 1e-100, 0.0, weights)
+
+
 def _padded(layers: Sequence[Layer]) -> list[Layer]:
-    """With idle units up to a multiple of 16 in the first layer, for the vector unit."""
-    (weights, biases), second, *others = layers
+    """With idle units up to a multiple of 16 in the one hidden layer, for the vector unit."""
+    (weights, biases), last = layers
     idle = (0, -len(biases) % 16)
     first = Layer(np.pad(weights, ((0, 0), idle)), np.pad(biases, idle))
-    return [first, second._replace(weights=np.pad(second.weights, (idle, (0, 0)))), *others]
+    return [first, last._replace(weights=np.pad(last.weights, (idle, (0, 0))))]
 
 
 def _slack(layers: Sequence[Layer], values: Floats, dtype: Any) -> float:

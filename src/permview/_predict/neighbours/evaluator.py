@@ -7,6 +7,7 @@ import numpy as np
 from permview._base.types import Array, Columns, Floats
 from permview._predict.base import Baseline, Workload
 from permview._predict.links import Link
+from permview._predict.neighbours import is_single_precision
 from permview._predict.neighbours.search import Space, search
 from permview._predict.neighbours.vote import WEIGHT_ERROR, Voters
 from permview._predict.pairs import dense, private, table_values
@@ -21,19 +22,19 @@ class Neighbours(PairEvaluator):
     name = "neighbours"
 
     def __init__(self, baseline: Baseline, workload: Workload, model: Any, squared: bool) -> None:
-        fitted, values = private(model, "_fit_X"), table_values(baseline.table)
-        points = dense(fitted)
+        points, values = dense(private(model, "_fit_X")), table_values(baseline.table)
         # Around the medians, distances round less, and most one-hot values stay zero.
         centre = np.median(points, axis=0)
         self._values = values - centre
         self._shares = np.count_nonzero(self._values, axis=0) / len(values)
-        from_norms = squared and private(model, "_fit_method") == "brute"
-        eps = np.finfo(np.float32 if fitted.dtype == np.float32 else float).eps
+        is_brute = private(model, "_fit_method") == "brute"
+        eps = np.finfo(np.float32 if is_single_precision(model) else float).eps
         self._space = Space(
             points=dense((points - centre).T),
             squared=squared,
             error=float(8 * (np.sqrt(len(centre)) + 2) * eps),
-            offset=float(centre @ centre) if from_norms else 0.0,
+            offset=float(centre @ centre) if squared and is_brute else 0.0,
+            list_size=200 + 16 * int(model.n_neighbors),
         )
         self._voters = _voters(model, list(baseline.predictions) == ["predict"])
 
@@ -48,7 +49,7 @@ class Neighbours(PairEvaluator):
         # At worst, each pair of a tile is compared with every training row.
         self.tile_pairs = max(200_000_000 // (len(points) + 200 * model.n_neighbors), 1)
         self.tile_rows = max(50_000_000 // points.size, 1)
-        super().__init__(baseline, workload, values)
+        super().__init__(baseline, workload, model, values)
 
     def margins(self, tile: Tile) -> Floats:
         margins = np.zeros((self.n_outputs, len(tile.donors)))

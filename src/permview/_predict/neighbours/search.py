@@ -14,7 +14,7 @@ from permview._predict.jit import kernel, step
 from permview._predict.neighbours.vote import Voters, vote
 from permview._predict.pairs.tiles import Tile
 
-_CHUNK = 32
+_LEAST_CHUNK, _MOST_CHUNK = 16, 64
 _BUCKETS = 128
 _SAMPLED = 12
 """How many of a sample of the floors lie under the cut for the shortlist."""
@@ -29,6 +29,8 @@ class Space(NamedTuple):
     """Of a distance, here or in the model, relative to the norms involved."""
     offset: float
     """What the model's norms have more, as it does not centre the columns."""
+    list_size: int
+    """About how many points go on a shortlist."""
 
 
 @kernel
@@ -59,7 +61,7 @@ def search(space: Space, voters: Voters, values: Floats, tile: Tile, margins: Fl
             _move(whole, values, row, columns, points, squared, -1.0, n, base)
             for point in range(n):
                 floors[point] = base[point] - origins[feature, point]
-            cut, size = _shortlist(floors, 200 + 16 * k, found, listed, list_floors)
+            cut, size = _shortlist(floors, space.list_size, found, listed, list_floors)
             for place in range(size):
                 list_base[place] = base[listed[place]]
             for column in columns:
@@ -126,23 +128,39 @@ def _move(
 
     It returns the norm of those values.
     """
-    norm = 0.0
-    for point in range(size):
-        out[point] = start[point]
+    norm, is_started = 0.0, False
     for number in range(len(columns)):
         column = columns[number]
         value = values[row, column]
-        if value and squared:
-            norm += value**2
-            for point in range(size):
-                out[point] += sign * value * (value - 2 * points[column, point])
+        norm += value**2 if squared else abs(value)
+        if value and is_started:
+            _add_column(out, value, points, column, squared, sign, size, out)
         elif value:
-            norm += abs(value)
-            for point in range(size):
-                out[point] += sign * (
-                    abs(value - points[column, point]) - abs(points[column, point])
-                )
+            _add_column(start, value, points, column, squared, sign, size, out)
+            is_started = True
+    for point in range(0 if is_started else size):
+        out[point] = start[point]
     return norm
+
+
+@step
+def _add_column(
+    start: Floats,
+    value: float,
+    points: Floats,
+    column: int,
+    squared: bool,
+    sign: float,
+    size: int,
+    out: Floats,
+) -> None:
+    if squared:
+        for point in range(size):
+            out[point] = start[point] + sign * value * (value - 2 * points[column, point])
+    else:
+        for point in range(size):
+            own = points[column, point]
+            out[point] = start[point] + sign * (abs(value - own) - abs(own))
 
 
 @kernel
@@ -194,22 +212,28 @@ def _scan(
 
     It returns how many those are, and the bound: the last of `best`, with room for rounding.
     """
-    count = 0
+    count, start = 0, 0
     for at in range(len(best)):
         best[at] = np.inf
-    for start in range(0, size, _CHUNK):
-        if floors[start] > bound + error:
-            break
-        first, stop, n_near = np.uintp(start), np.uintp(min(start + _CHUNK, size)), 0
-        for at in range(first, stop):
+    while start < size and floors[start] <= bound + error:
+        stop = min(start + min(max(start, _LEAST_CHUNK), _MOST_CHUNK), size)
+        chunk, n_near, start = range(np.uintp(start), np.uintp(stop)), 0, stop
+        for at in chunk:
             n_near += distances[at] <= bound
-        for at in range(first, stop if n_near else first):
-            if distances[at] <= bound:
-                found[count], found_at[count] = names[at], distances[at]
-                count += 1
-                _insert(best, distances[at])
-                bound = min(bound, max(best[-1], 0.0) * stretch + error)
-    return count, bound
+        if not n_near:
+            continue
+        for at in chunk:
+            found[np.uintp(count)] = at
+            count += distances[at] <= bound
+        for at in range(count - n_near, count):
+            _insert(best, distances[found[at]])
+        bound = min(bound, max(best[-1], 0.0) * stretch + error)
+    kept = 0
+    for at in range(count):
+        place = found[at]
+        found[kept], found_at[kept] = names[place], distances[place]
+        kept += distances[place] <= bound
+    return kept, bound
 
 
 @step

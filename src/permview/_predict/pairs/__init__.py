@@ -16,8 +16,8 @@ from permview._predict.recognise import numbers
 
 MIN_NANOSECONDS = 50_000_000
 """The model does a smaller job well before numba has loaded."""
-MAX_SPARSE_BYTES = 256 << 20
-"""For the dense copy of a sparse matrix."""
+MAX_COPY_BYTES = 256 << 20
+"""For a dense copy of a sparse matrix, or of a model's training rows."""
 
 
 def check_size(baseline: Baseline, workload: Workload, row_nanoseconds: float) -> None:
@@ -55,5 +55,5 @@ def table_values(table: Table) -> Floats:
 
 
 def _check_fits(n_rows: int, width: int) -> None:
-    if 8 * n_rows * width > MAX_SPARSE_BYTES:
+    if 8 * n_rows * width > MAX_COPY_BYTES:
         raise Unsupported("the matrix is too large for a dense copy")

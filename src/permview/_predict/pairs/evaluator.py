@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from permview._predict.links import Link
 from permview._predict.pairs.distinct import PairFinder, Pairs
 from permview._predict.pairs.ranks import close_in_rank
 from permview._predict.pairs.tiles import Tile, Tiling, on_threads
+from permview._predict.threads import threads_for
 
 BATCH_BYTES = 96 << 20
 """For the pairs and predictions of the requests that are worked on together."""
@@ -42,10 +43,10 @@ class PairEvaluator(Evaluator):
     """The most rows in a tile. They bound its memory, and the time between checkpoints."""
     tile_pairs = 1 << 21
 
-    def __init__(self, baseline: Baseline, workload: Workload, values: Array) -> None:
+    def __init__(self, baseline: Baseline, workload: Workload, model: Any, values: Array) -> None:
         """`values` is X as the model reads it: rows that are equal there get equal predictions."""
         self.baseline, self.one_pass = baseline, workload.disjoint
-        self._ranked, self._n_threads = workload.ranked, workload.n_threads
+        self._ranked, self._n_threads = workload.ranked, threads_for(model, workload)
         self._model = Batched(baseline, noise=None)
         first_call(partial(self._start, values), workload.announce)
 

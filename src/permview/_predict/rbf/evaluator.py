@@ -23,17 +23,16 @@ BLOCK_VECTORS = 128
 class Rbf(PairEvaluator):
     name = "rbf"
 
-    def __init__(self, baseline: Baseline, workload: Workload, model: Any, machine: Machine):
+    def __init__(self, baseline: Baseline, workload: Workload, model: Any, machine: Machine) -> None:
         self._values, self._machine = table_values(baseline.table), machine
         self._blocks = list(_blocks(machine))
         self.n_outputs = len(machine.intercepts)
-        # A tile's donors each take a row of factors, so a tile holds few rows if repeats are many.
-        self.tile_rows = max(min(2048, (1 << 16) // max(workload.n_repeats, 1)), 256)
+        self.tile_rows = int(np.clip(150_000 // max(len(workload.features), 1), 256, 2048))
         self.slack = _slack(model, machine, self._values, baseline)
         self.link = Link()
         if hasattr(model, "classes_"):
             self.link = votes_of(model, self.slack, "predict_proba" in baseline.predictions)
-        super().__init__(baseline, workload, self._values)
+        super().__init__(baseline, workload, model, self._values)
 
     def margins(self, tile: Tile) -> Floats:
         found = [pd.factorize(tile.donors[own[0] : own[-1]]) for own in tile.starts]

@@ -37,7 +37,10 @@ def _check_columns(model: Any, table: Table) -> None:
 
 
 def _link(model: Any, name: str) -> Link:
-    loss = str(model.get_all_params().get("loss_function")).partition(":")[0]
+    try:
+        loss = str(model.get_all_params().get("loss_function")).partition(":")[0]
+    except Exception as error:  # a model that was converted or added up has no such record
+        raise Unsupported("the model does not say which loss it was fitted with") from error
     if name != "catboost.CatBoostClassifier":
         if loss == "RMSEWithUncertainty":
             raise Unsupported(f"CatBoost's {loss} has a link of its own")

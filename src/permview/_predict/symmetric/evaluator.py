@@ -28,6 +28,8 @@ class SymmetricTrees(PairEvaluator):
         self._categorical = set(model.get_cat_feature_indices())
         self._bands: dict[int, Array] = {}  # each row's place among a column's combined borders
         for column in trees.columns:
+            if not len(column.borders) and not len(column.combined):
+                continue
             with np.errstate(over="ignore"):
                 values = numbers(table.column(column.position)).astype(np.float32)
             self._codes[:, column.position] += _count_below(column.borders, values, column)
@@ -46,7 +48,7 @@ class SymmetricTrees(PairEvaluator):
         self.slack = float(32 * np.finfo(float).eps * (largest + np.abs(trees.biases) + 1).max())
         self.tile_rows = max(TILE_BYTES // (4 * n_trees * self.n_outputs), 1)
         self.tile_pairs = self._most_pairs(workload)
-        super().__init__(baseline, workload, seen)
+        super().__init__(baseline, workload, model, seen)
 
     def is_quick(self, columns: Columns) -> bool:
         n_trees = len(self._splits.firsts)
