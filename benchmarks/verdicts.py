@@ -1,4 +1,5 @@
-"""Coverage and false verdicts for clustered rows, series, cross-validation and custom scorers.
+"""Coverage and false verdicts for clustered rows, series, cross-validation, custom scorers,
+comparisons and segments.
 
     python -m benchmarks.verdicts [runs] [part of a case's name]
 
@@ -163,6 +164,88 @@ def breast_cancer_helps(seed=0):
     return int((result.to_frame().verdict == "helps").sum())
 
 
+def other_model(X):
+    return X @ [1, 0, 0.1]
+
+
+def twin_model(X):
+    """As good as `fixed_model`, since the useless feature is symmetric."""
+    return fixed_model(X * [1, 1, -1])
+
+
+def true_score(predict, loss):
+    X, y, _ = independent(np.random.default_rng(0), 400_000)
+    return -loss(y, predict(X))
+
+
+def two_models(draw, n, loss, rng):
+    """Rows of `scores`, for a worse model and an equal one, with the true differences."""
+    X, y, options = draw(rng, n)
+    options["scoring"] = (
+        MSE if loss is mean_loss else permview.Metric(loss, greater_is_better=False)
+    )
+    models = fixed_model, other_model, twin_model
+    results = [permview.importance(m, X, y, n_repeats=1, features=[0], **options) for m in models]
+    return _scores(results), [_true_difference(loss), 0]
+
+
+@cache
+def _true_difference(loss):
+    return true_score(other_model, loss) - true_score(fixed_model, loss)
+
+
+def two_feature_sets(model, rng):
+    """With cv=5: without the weak feature, and with a further useless one."""
+    X, y, _ = independent(rng, 200)
+    fresh, fresh_y, _ = independent(rng, 20_000)
+    splits, results, truths = list(model_selection.KFold(5).split(X)), [], []
+    for own in ([0, 1], [0], [0, 1, 2]):
+        options = {"cv": splits, "scoring": MSE, "n_repeats": 1, "features": [0]}
+        results.append(permview.importance(model, X[:, own], y, **options))
+        fitted = (clone(model).fit(X[train][:, own], y[train]) for train, _ in splits)
+        truths.append(-np.mean([mean_loss(fresh_y, m.predict(fresh[:, own])) for m in fitted]))
+    return _scores(results), np.array(truths[1:]) - truths[0]
+
+
+def _scores(results):
+    comparison = permview.compare(*results)
+    comparison.close()
+    return comparison.scores()[1:]
+
+
+COMPARISONS = {
+    "compare, 200 rows": partial(two_models, independent, 200, mean_loss),
+    "compare, 50 clusters": partial(two_models, clustered, 50, mean_loss),
+    "compare, custom median": partial(two_models, independent, 400, median_loss),
+    **{
+        f"compare, cv=5, {n}": partial(two_feature_sets, MODELS[n])
+        for n in ("linear model", "forest")
+    },
+}
+
+
+def study_comparison(name, runs):
+    """How often the paired interval covers, and how often a model is wrongly called better."""
+    rng, covered, false = np.random.default_rng(3), [], []
+    for _ in range(runs):
+        scores, truth = COMPARISONS[name](rng)
+        covered.append(scores.paired & (scores.low <= truth) & (truth <= scores.high))
+        false.append((scores.verdict == "better") & (np.array(truth) <= 0))
+    return np.mean(covered, axis=0), np.mean(false, axis=0)
+
+
+def segments_called_different(runs, scale=1.0):
+    """The share of runs with that finding. One segment of 4 has `scale` times the weak effect."""
+    rng, found = np.random.default_rng(4), []
+    for _ in range(runs):
+        X, y, _ = independent(rng, 600)
+        by = rng.choice(4, 600, p=[0.5, 0.3, 0.1, 0.1])
+        y = y + (by == 1) * (scale - 1) * SLOPES[1] * X[:, 1]
+        result = permview.importance(fixed_model, X, y, by=by, n_repeats=10)
+        found.append("segments_differ" in [each.kind for each in result.findings])
+    return np.mean(found)
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     os.environ["TQDM_DISABLE"] = "1"
@@ -173,6 +256,13 @@ if __name__ == "__main__":
         each = ", ".join(f"{share:.0%}" for share in covered)
         print(f"| {name} | {each} | {covered.mean():.1%} | {helps[2]:.1%} |", flush=True)
         print(findings.round(2).to_dict(), file=sys.stderr)
+    print("\n| Case | Covers a worse model, an equal one | False `better` |\n|---|---|---|")
+    for name in (name for name in COMPARISONS if part in name):
+        covered, false = study_comparison(name, runs)
+        print(f"| {name} | {covered[0]:.1%}, {covered[1]:.1%} | {false.max():.1%} |", flush=True)
+    if part in "segments":
+        same, other = (segments_called_different(runs, scale) for scale in (1, 4))
+        print(f"\nSegments are said to differ in {same:.1%} if identical, and {other:.0%} if not.")
     if part in "power":
         with_cv, with_split = weak_feature_found(MODELS["linear model"], runs)
         print(

@@ -7,6 +7,7 @@ import type { Controls } from "./messages";
 export function header(kernel: Kernel): Part {
   const title = h("strong");
   const summary = h("span", { class: "pv-summary" });
+  const verdicts = h("p", { class: "pv-verdicts" });
   const status = h("span", { class: "pv-status" });
   const announcer = h("span", { class: "pv-unseen", role: "status" });
   const progress = h("progress", { max: "1", "aria-label": "Progress" });
@@ -26,6 +27,7 @@ export function header(kernel: Kernel): Part {
       {},
       h("div", { class: "pv-header" }, heading, buttons),
       progress,
+      verdicts,
       announcer,
       error,
     ),
@@ -33,6 +35,7 @@ export function header(kernel: Kernel): Part {
       const { picture, controls } = state;
       setText(title, picture.title);
       setText(summary, picture.summary);
+      setText(verdicts, picture.verdicts.join("\n"));
       setText(status, controls.text);
       setText(announcer, controls.status);
       setText(error, controls.error);

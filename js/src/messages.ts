@@ -21,12 +21,21 @@ export interface WeightCell {
   shift: string;
 }
 
+export interface Cell {
+  row: number;
+  column: number;
+  shade: number | null;
+  label: string;
+  tip: Record<string, string>;
+}
+
 export interface Row {
   name: string;
   label: string;
   slot: number;
   bars: Bar[];
   weight: WeightCell | null;
+  heat: Cell[];
   apart: number | null;
   tip: Record<string, string>;
 }
@@ -36,6 +45,7 @@ export interface Params {
   neutral: number;
   rowCount: number;
   laneCount: number;
+  heatCount: number;
   valueChars: number;
   noteChars: number;
   weightChars: number;
@@ -48,6 +58,7 @@ export interface Params {
 export interface Picture {
   title: string;
   summary: string;
+  verdicts: string[];
   rows: Row[];
   params: Params;
   rest: string;

@@ -7,7 +7,7 @@ from permview._adapters.weights import weights
 from permview._api import explain, importance, stream
 from permview._base.finding import Finding
 from permview._base.moved import alias_moved_modules as _alias_moved_modules
-from permview._methods import DropColumn, Multipass, Shapley
+from permview._methods import DropColumn, Interactions, Multipass, Shapley
 from permview._metrics.custom import Metric
 from permview._shuffles import Blocks, Conditional, Within
 from permview._ui.result import Result
@@ -22,6 +22,7 @@ __all__ = [
     "Conditional",
     "DropColumn",
     "Finding",
+    "Interactions",
     "Metric",
     "Multipass",
     "PermutationImportance",

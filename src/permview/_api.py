@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from permview._core.cross_validation import CrossValidation
 from permview._core.engine import Engine
 from permview._core.run import Run, blocking
+from permview._core.stages import staged
 from permview._core.steps import Steps
 from permview._inputs import Inputs
 from permview._inputs.folds import Folds
@@ -161,7 +162,7 @@ def _engine(
     options = Options.of(given)
     if options.cv is not None:
         return CrossValidation(Folds(model, X, y, options, live), weights)
-    return Engine(Inputs(model, X, y, options, live), weights)
+    return staged(Engine(Inputs(model, X, y, options, live), weights))
 
 
 def _finished(shown: Any) -> Result:

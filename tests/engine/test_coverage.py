@@ -56,3 +56,16 @@ def test_rows_that_get_much_better_do_not_weaken_harms():
     X[:2, 0] = 9, -9
     row = permview.importance(lambda X: -X[:, 0], X, X[:, 0], scoring="r2").to_frame().iloc[-1]
     assert row.verdict == "harms" and row.high < 0
+
+
+@pytest.mark.parametrize(
+    ("case", "runs"), [("200 rows", 30), ("50 clusters", 30), ("cv=5, linear model", 12)]
+)
+def test_paired_intervals_cover(case, runs):
+    covered, false = verdicts.study_comparison(f"compare, {case}", runs)
+    assert covered.mean() >= 0.87 and false.max() <= 0.1
+
+
+def test_only_segments_that_differ_are_said_to():
+    assert verdicts.segments_called_different(25) <= 0.08
+    assert verdicts.segments_called_different(8, scale=5) >= 0.5

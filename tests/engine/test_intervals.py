@@ -69,7 +69,7 @@ def test_under_ten_rows_the_interval_is_a_t_interval_over_shuffles():
     assert row.interval == "shuffles"
     expected = stats.ttest_1samp(result.importances[0], 0)
     assert (row.low, row.high) == pytest.approx(tuple(expected.confidence_interval()))
-    assert row.p_value == pytest.approx(expected.pvalue)
+    assert np.isnan(row.p_value) and row.verdict == "unclear"
 
 
 def test_auto_is_a_prefix_of_a_long_run_and_stops_where_the_rule_says():

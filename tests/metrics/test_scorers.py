@@ -74,7 +74,7 @@ def test_a_scorer_that_reads_x_gets_whole_tables_and_says_so():
 
     result = assert_like_sklearn(MODEL, X, Y, scoring=profit)
     assert "plain: the scorer 'profit'" in result.engine
-    assert set(result.to_frame().interval) == {"shuffles"}
+    assert set(result.to_frame().interval) == {"rows"}
 
 
 def test_a_metric_with_costs_of_its_own_for_each_row():

@@ -20,8 +20,8 @@ Kind = Literal["difference", "relative", "ratio"]
 Interval = Literal["rows", "clusters", "shuffles", "folds"]
 """What an interval covers."""
 Status = Literal["running", "paused", "done", "partial", "failed"]
-Sense = Literal["score", "loss", "prediction", "label"]
-"""What a metric measures: a score, a negated loss, the prediction, or changes of label."""
+Sense = Literal["score", "loss", "prediction", "label", "interaction"]
+"""What a metric measures: a score, a negated loss, or a kind of change in the prediction."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,8 @@ class Description:
     """Whether it fits the model again, and shuffles nothing."""
     worst_first: bool = False
     """Whether a stepwise method takes the least useful feature at each step."""
+    pairs: tuple[tuple[str, str], ...] = ()
+    """If each entry is a pair of features, their names."""
 
     @property
     def has_repeats(self) -> bool:

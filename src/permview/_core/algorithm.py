@@ -33,7 +33,7 @@ class Algorithm:
     """Measures slices. It keeps no progress, so a slice that is interrupted can be run again."""
 
     def __init__(self, plan: Plan, scorer: "ShuffleScorer") -> None:
-        self.plan, self.scorer, self.metrics = plan, scorer, plan.inputs.metrics
+        self.plan, self.scorer, self.metrics = plan, scorer, plan.inputs.all_metrics
         self._references: WeakKeyDictionary[Draws, dict[Columns, LossesByMetric]]
         self._references = WeakKeyDictionary()
 
@@ -62,14 +62,17 @@ class Algorithm:
         self, comparisons: list[Comparison], all_draws: list[Draws]
     ) -> Iterator[tuple[int, LossesByMetric, Draws]]:
         """Each key's rise in loss. If a key has several comparisons, their shares add up."""
-        all_losses = self.scorer.losses([each.after for each in comparisons], all_draws)
+        shuffled = [at for at, each in enumerate(comparisons) if each.after]
+        all_losses = self.scorer.losses(
+            [comparisons[at].after for at in shuffled], [all_draws[at] for at in shuffled]
+        )
         waiting = Counter(each.key for each in comparisons)
         totals: dict[int, LossesByMetric] = {}
         previous: dict[Columns, LossesByMetric] = {}  # Shapley starts where the last one ended
-        for comparison, draws, after in zip(comparisons, all_draws, all_losses, strict=True):
-            key = comparison.key
-            before = previous.get(comparison.before) or self.reference(comparison.before, draws)
-            previous = {comparison.after: after}
+        for (key, start, end), draws in zip(comparisons, all_draws, strict=True):
+            after = next(all_losses) if end else self.reference((), draws)
+            before = previous.get(start) or self.reference(start, draws)
+            previous = {end: after} if end else {}
             rise = [
                 self.plan.share(metric.rise(after[at], before[at], draws))
                 for at, metric in enumerate(self.metrics)
@@ -77,7 +80,8 @@ class Algorithm:
             totals[key] = list(map(Losses.plus, totals[key], rise)) if key in totals else rise
             waiting[key] -= 1
             if not waiting[key]:
-                yield key, totals.pop(key), draws
+                total = zip(self.metrics, totals.pop(key), strict=True)
+                yield key, [metric.of_key(each, draws) for metric, each in total], draws
 
     def reference(self, columns: Columns, draws: Draws) -> LossesByMetric:
         """Losses that many comparisons start from. They are kept for as long as `draws` is."""
@@ -97,7 +101,7 @@ class ShuffleScorer:
     def __init__(self, plan: Plan, evaluator: Evaluator) -> None:
         self.evaluator, inputs = evaluator, plan.inputs
         self._subsets = [accumulator.subsets for accumulator in plan.accumulators]
-        self._metrics, self._read = inputs.metrics, inputs.read
+        self._metrics, self._read = inputs.all_metrics, inputs.read
         self._predictions = inputs.predictions
 
     def losses(

@@ -11,11 +11,12 @@ import numpy as np
 
 from permview._adapters.data import as_table
 from permview._adapters.data.features import is_mask
-from permview._base.types import Floats, Interval, Status
+from permview._base.types import Floats, Indices, Status
 from permview._base.warnings import summary
 from permview._core import user_weights
 from permview._core.detail import Detail
 from permview._core.engine import Engine
+from permview._core.estimates import Tallied, no_verdict, of_folds
 from permview._core.report import blank_record
 from permview._core.schedule import Progress
 from permview._core.state import State
@@ -25,13 +26,8 @@ from permview._methods import check_method
 from permview._results.findings import diagnose
 from permview._results.folds import mean_weights
 from permview._results.record import Estimates, Record
-from permview._stats.accumulators import shuffle_noise
-from permview._stats.contributions import Spread, interval, pooled
-from permview._stats.intervals import past_own_donors, t_interval
-
-WIDEN = 1.15, math.sqrt(2)
-"""For the interval's lower and upper half, set by simulation. One fold's noise trains the other
-folds' models, which up to doubles a weak feature's variance, and skews its importance down."""
+from permview._stats.contributions import pooled
+from permview._stats.scores import fingerprint
 
 
 class CrossValidation(Steps):
@@ -129,10 +125,12 @@ class CrossValidation(Steps):
                 parts[0],
                 table=table,
                 y=np.concatenate(labels)[first] if labels else None,
-                own_share=_own_share(engines),
+                own_share=float(np.mean([each.plan.own_share for each in engines])),
                 sample_weight=None if folds.truth.weights is None else folds.truth.weights[rows],
                 constant_score=float(np.mean(constants)) if constants else None,
-                no_verdict=self._obstacle(self._engines, at),
+                no_verdict=no_verdict(
+                    [each.report.tallied(each.shown)[None][at] for each in engines]
+                ),
             )
             estimates.append(replace(own, findings=diagnose(record.only(own.metric), evidence)))
         self._diagnosed = states, replace(record, estimates=tuple(estimates))
@@ -150,85 +148,71 @@ class CrossValidation(Steps):
             )
             return replace(blank, estimates=estimates, status=status)
         # The first of each kind: the folds' models are alike.
-        of_folds = {each.kind: each for record in records[::-1] for each in record.findings}
-        of_folds.pop("warning", None)
-        tested = np.concatenate([test for _, test in folds.splits[: len(records)]])
-        clustered = folds.clusters is not None and records[0].n_clusters
+        by_kind = {each.kind: each for record in records[::-1] for each in record.findings}
+        by_kind.pop("warning", None)
+        tests = [test for _, test in folds.splits[: len(records)]]
+        tallied = [each.report.tallied(state) for each, state in zip(engines, states, strict=True)]
+        segments = []
+        for code, label in enumerate(folds.segments.labels) if folds.segments else ():
+            inside = folds.segments.codes == code  # type: ignore[union-attr]
+            own = [
+                (dict(record.segments)[label], each[label], test[inside[test]])
+                for record, each, test in zip(records, tallied, tests, strict=True)
+                if label in each
+            ]
+            if own:
+                segments.append((label, self._mean(*zip(*own, strict=True), status)))  # type: ignore[call-arg]
+        return replace(
+            self._mean(records, [each[None] for each in tallied], tests, status),
+            findings=(*folds.findings, *by_kind.values(), *summary(self.warnings)),
+            segments=tuple(segments),
+        )
+
+    def _mean(
+        self,
+        records: Sequence[Record],
+        tallied: Sequence[list[Tallied]],
+        tests: Sequence[Indices],
+        status: Status,
+    ) -> Record:
+        """Of some folds' records, for all rows or for one segment."""
+        folds, rows = self._folds, np.unique(np.concatenate(tests))
+        is_whole = tallied[0][0].accumulator.metric.rows is None
+        kept = np.arange(folds.table.n_rows) if is_whole else rows
+        estimates = []
+        for at, of_metric in enumerate(zip(*tallied, strict=True)):
+            own = [each.estimates[at] for each in records]
+            parts = [each.score_parts for each in own if each.score_parts]
+            weights = np.full(len(parts), 1 / len(own))
+            estimates.append(
+                replace(
+                    of_folds(of_metric, self.options, self._overlap),
+                    per_row=self._per_row(own, tests)[:, kept] if self.options.per_row else None,
+                    score_parts=pooled(parts, weights, self._overlap)
+                    if len(parts) == len(own)
+                    else None,
+                    fingerprint=fingerprint(*tests) + "".join(each.fingerprint[:8] for each in own),
+                )
+            )
+        index, clusters = folds.table.index, folds.clusters
         return replace(
             records[0],
-            estimates=tuple(
-                self._estimates(engines, states, [each.estimates[at] for each in records], at)
-                for at in range(len(records[0].estimates))
-            ),
+            estimates=tuple(estimates),
             status=status,
-            n_rows=len(np.unique(tested)),
-            n_clusters=len(np.unique(folds.clusters[tested])) if clustered else 0,  # type: ignore[index]
+            n_rows=len(rows),
+            n_clusters=len(np.unique(clusters[rows]))
+            if clusters is not None and records[0].n_clusters
+            else 0,
             weights=mean_weights([each.weights for each in records]),
-            findings=(*folds.findings, *of_folds.values(), *summary(self.warnings)),
             folds=tuple(records),
-            index=folds.table.index if folds.options.per_row else None,
+            index=index[kept] if index is not None and self.options.per_row else None,
         )
 
-    def _estimates(
-        self, engines: list[Engine], states: list[State], folds: list[Estimates], at: int
-    ) -> Estimates:
-        """The folds' repeats side by side, with an interval from all their rows at once."""
-        accumulator, confidence = engines[0].plan.accumulators[at], self.options.confidence
-        obstacle, neutral = self._obstacle(engines, at), float(self.options.kind == "ratio")
-        over_rows = accumulator.metric.is_score and not obstacle
-        changed = np.any([each.changed for each in folds], axis=0)
-        numbers = np.full((len(changed), 5), np.nan)
-        for key in np.flatnonzero(changed):
-            pairs = zip(engines, (state.tallies[key][at] for state in states), strict=True)
-            tallies = [
-                (each.plan.accumulators[at], tally) for each, tally in pairs if len(tally.values)
-            ]
-            values = np.concatenate([tally.values for _, tally in tallies])
-            parts = [own.contributions(tally.sums) for own, tally in tallies]
-            shares = np.array([len(tally.values) for _, tally in tallies]) / len(values)
-            if over_rows:
-                all_rows = pooled(
-                    [each for each in parts if each], shares, self._overlap if parts[1:] else 1
-                )
-                numbers[key] = (
-                    *interval(values.mean(), all_rows, confidence, WIDEN),
-                    *all_rows.spread[:2],
-                )
-            elif len(values) > 1:
-                se, df, _ = np.array(Spread(shuffle_noise(values), len(values) - 1))
-                numbers[key] = *t_interval(values.mean(), se, df, confidence), se, df
-        low, high, p_value, se, df = numbers.T
-        importances = np.hstack([each.importances for each in folds])
-        effect = replace(folds[0], importances=importances).mean - neutral
-        low, high = past_own_donors(effect, low, high, _own_share(engines))
-        unit: Interval = "rows" if accumulator.grouping.clusters is None else "clusters"
-        return replace(
-            folds[0],
-            baseline=float(np.mean([each.baseline for each in folds])),
-            interval=unit if over_rows else "shuffles",
-            importances=importances,
-            low=low + neutral,
-            high=high + neutral,
-            se=se,
-            df=df,
-            p_value=p_value * (np.nan if obstacle else 1),
-            changed=changed,
-            row_wise=over_rows and accumulator.row_wise,
-            per_row=self._per_row(folds) if self.options.per_row else None,
-            findings=(),
-        )
-
-    def _obstacle(self, engines: list[Engine], at: int) -> str:
-        """Each fold's own mean uses up one of its rows or clusters."""
-        accumulators = [each.plan.accumulators[at] for each in engines]
-        n_units = sum(each.n_units - 1 for each in accumulators) + 1
-        return next(filter(None, (each.obstacle(n_units) for each in accumulators)), "")
-
-    def _per_row(self, folds: list[Estimates]) -> Floats:
+    def _per_row(self, folds: list[Estimates], tests: Sequence[Indices]) -> Floats:
         """A row's mean over the folds that tested it, or NaN if none did."""
         total = np.zeros((len(folds[0].changed), self._folds.table.n_rows))
         count = np.zeros(total.shape[1])
-        for estimates, (_, test) in zip(folds, self._folds.splits, strict=False):
+        for estimates, test in zip(folds, tests, strict=True):
             total[:, test] += np.asarray(estimates.per_row)
             count[test] += 1
         return total / np.where(count, count, np.nan)
@@ -268,10 +252,6 @@ class CrossValidation(Steps):
             for each in detail.rows
         ]
         return detail._replace(rows=rows)
-
-
-def _own_share(engines: list[Engine]) -> float:
-    return float(np.mean([each.plan.own_share for each in engines]))
 
 
 def _are_same(first: list[State], second: list[State]) -> bool:

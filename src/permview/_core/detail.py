@@ -49,7 +49,7 @@ def describe(plan: Plan, feature: str, metric: str) -> Detail:
     inputs = plan.inputs
     targets = inputs.outputs.targets
     shown = next((name for name in ("predict_label", "predict") if name in targets.offered), None)
-    if plan.description.refits or shown is None:
+    if plan.description.refits or plan.description.pairs or shown is None:
         return Detail({}, "", [], 0, 0)
     columns = {each.name: each.columns for each in inputs.features}[feature]
     by_class = by_class_metric({each.name: each for each in inputs.metrics}[metric])

@@ -11,9 +11,10 @@ from permview._adapters.data.features import Feature, Header
 from permview._adapters.weights import aligned_weights
 from permview._base.draws import Draws
 from permview._base.finding import Finding
-from permview._base.types import Floats, Status
-from permview._base.warnings import summary
+from permview._base.types import Floats, Status, Weights
+from permview._base.warnings import catching, summary
 from permview._core import user_weights
+from permview._core.estimates import Tallied, of_one_model
 from permview._core.state import State
 from permview._inputs.options import Options
 from permview._methods import Plan
@@ -22,8 +23,9 @@ from permview._predict.choose import Choice
 from permview._results.findings import Evidence, diagnose
 from permview._results.record import Estimates, Record
 from permview._stats.accumulators import Accumulator, Tally
-from permview._stats.contributions import HEAVY_DF, interval
-from permview._stats.intervals import past_own_donors, t_interval
+from permview._stats.contributions import Contributions
+from permview._stats.grouping import Grouping
+from permview._stats.scores import fingerprint, score_parts
 
 
 class Report:
@@ -48,30 +50,71 @@ class Report:
             by_metric=inputs.by_metric,
             n_clusters=0 if grouping.clusters is None else grouping.n_units,
         )
-        if self.user_weights is None:
+        if plan.description.pairs:
+            own = Weights()
+        elif self.user_weights is None:
             own = aligned_weights(inputs.model.estimator, table.names, table.width, inputs.features)
         else:
             own = user_weights.gathered(self.user_weights, blank)
         self._blank = replace(blank, weights=own)
+        self._grouping = grouping
+        self._scores = [self._score(each) for each in self._accumulators[: len(inputs.metrics)]]
+
+    def tallied(self, state: State) -> dict[Any, list[Tallied]]:
+        """Each metric's tallies: for all rows under None, and for each segment under its label."""
+        by_metric = zip(self._accumulators, zip(*state.tallies, strict=True), strict=True)
+        tallied = [Tallied(each, tallies, self._own_share) for each, tallies in by_metric]
+        size = len(self._inputs.metrics)
+        labels = enumerate([None, *self._inputs.segments])
+        return {label: tallied[at * size : (at + 1) * size] for at, label in labels}
 
     def record(self, state: State, status: Status) -> Record:
-        choice, by_metric = self.choice, zip(*state.tallies, strict=True)
+        choice, tallied = self.choice, self.tallied(state)
+        whole = replace(
+            self._blank,
+            status=status,
+            engine=choice.reason if choice else self._blank.engine,
+            order=state.taken,
+        )
         estimates = [
-            self._estimates(accumulator, tallies)
-            for accumulator, tallies in zip(self._accumulators, by_metric, strict=True)
+            replace(self._estimates(each), score_parts=parts, fingerprint=fingerprint)
+            for each, (parts, fingerprint) in zip(tallied.pop(None), self._scores, strict=True)
         ]
         diagnosed, findings = self._diagnosed
         for at, found in enumerate(findings if diagnosed is state else ()):
             estimates[at] = replace(estimates[at], findings=found)
         of_engine = choice.findings if choice else ()
         return replace(
-            self._blank,
+            whole,
             estimates=tuple(estimates),
-            status=status,
-            engine=choice.reason if choice else self._blank.engine,
-            order=state.taken,
             findings=(*self._inputs.findings, *of_engine, *summary(self.warnings)),
+            segments=tuple((label, self._segment(whole, own)) for label, own in tallied.items()),
         )
+
+    def _segment(self, whole: Record, tallied: list[Tallied]) -> Record:
+        accumulator = tallied[0].accumulator
+        rows = np.asarray(accumulator.metric.rows)
+        return replace(
+            whole,
+            estimates=tuple(map(self._estimates, tallied)),
+            n_rows=len(rows),
+            n_clusters=accumulator.n_units if whole.n_clusters else 0,
+            index=None if whole.index is None else whole.index[rows],
+        )
+
+    def _score(self, accumulator: Accumulator) -> tuple[Contributions | None, str]:
+        """What `compare` needs. Its blocks ignore the seed, so that two runs share them."""
+        inputs, metric = self._inputs, accumulator.metric
+        if not metric.is_score or metric.splits is None:
+            return None, ""
+        grouping = self._grouping
+        if metric.splits == "subsets":
+            grouping = Grouping(len(metric.y), 0, inputs.strata, inputs.clusters, grouping.ordered)
+        with catching({}):
+            parts = score_parts(metric, inputs.outputs, grouping)
+        kind = np.array([grouping.ordered, metric.splits == "subsets"])
+        truth = inputs.outputs.targets.labels
+        return parts, fingerprint(truth.y, truth.weights, grouping.clusters, kind)
 
     def diagnose(self, state: State) -> None:
         """Look for findings in a run that has stopped, if every feature has a value."""
@@ -101,41 +144,13 @@ class Report:
             no_verdict=self._accumulators[at].no_verdict,
         )
 
-    def _estimates(self, accumulator: Accumulator, tallies: Sequence[Tally]) -> Estimates:
-        metric, options, neutral = accumulator.metric, self._inputs.options, self._blank.neutral
-        values = np.full((len(tallies), max(len(tally.values) for tally in tallies)), np.nan)
-        for row, tally in zip(values, tallies, strict=True):
-            row[: len(tally.values)] = tally.values
-        with np.errstate(invalid="ignore"):
-            effect = np.nansum(values, axis=1) / [len(tally.values) for tally in tallies]
-        se, df, skew = np.array([tally.spread for tally in tallies]).T
-        changed = np.array([tally.changed for tally in tallies])
-        low, high, p_value = t_interval(
-            effect, np.where(changed, se, np.nan), df, options.confidence, skew
-        )
-        if accumulator.row_wise and accumulator.interval != "shuffles":
-            for key in np.flatnonzero(changed & (df < HEAVY_DF)).tolist():
-                if own := accumulator.contributions(tallies[key].sums):
-                    low[key], high[key], p_value[key] = interval(
-                        effect[key], own, options.confidence
-                    )
-        low, high = past_own_donors(effect, low, high, self._own_share)
-        return Estimates(
-            metric=metric.name,
-            scorer=metric.scorer,
-            sense=metric.sense,
-            baseline=metric.baseline,
-            interval=accumulator.interval,
-            importances=values + neutral,
-            low=low + neutral,
-            high=high + neutral,
-            se=se,
-            df=df,
-            p_value=p_value * (np.nan if accumulator.no_verdict else 1),
-            changed=changed,
-            row_wise=accumulator.row_wise and accumulator.interval != "shuffles",
-            per_row=self._per_row(accumulator, tallies) + neutral if options.per_row else None,
-        )
+    def _estimates(self, tallied: Tallied) -> Estimates:
+        estimates = of_one_model(tallied, self._inputs.options)
+        if not self._inputs.options.per_row:
+            return estimates
+        per_row, rows = self._per_row(*tallied[:2]), tallied.accumulator.metric.rows
+        per_row = per_row if rows is None else per_row[:, rows]
+        return replace(estimates, per_row=per_row + self._blank.neutral)
 
     def _per_row(self, accumulator: Accumulator, tallies: Sequence[Tally]) -> Floats:
         inputs = self._inputs

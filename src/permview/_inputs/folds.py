@@ -40,10 +40,13 @@ class Folds:
             )
         if why := getattr(options.method, "_why_not_cv", ""):
             raise ValueError(f"cv does not go with {options.method!r}: {why}.")
+        if options.by is not None and options.max_samples is not None:
+            raise ValueError("by needs every row in every repeat. Leave out max_samples.")
         self.live, self.config = live, sklearn.get_config()
         self._backend, self._n_jobs = get_active_backend()[0], effective_n_jobs(options.n_jobs)
         rows = read_rows(model, X, y, options)
         self.table, self.clusters, self.findings = rows.table, rows.clusters, rows.findings
+        self.segments = rows.segments
         self.shuffle, self.header = rows.shuffle, Header(rows.table, rows.options.feature_names)
         self.truth = read_truth(y, options.sample_weight, self.table.n_rows)
         self.is_classifier = is_classifier(model)
@@ -83,6 +86,7 @@ class Folds:
         options = replace(
             options,
             cv=None,
+            by=self.segments and self.segments.for_rows(rows),
             groups=self._groups,
             n_repeats=AUTO_REPEATS if options.n_repeats == "auto" else options.n_repeats,
             random_state=self._seed,

@@ -3,8 +3,10 @@
 import copy
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain
 from typing import Any, NamedTuple, Self
 
+import numpy as np
 import pandas as pd
 import sklearn
 from joblib import effective_n_jobs
@@ -12,7 +14,7 @@ from joblib.parallel import get_active_backend
 from sklearn.utils import check_random_state
 
 from permview._adapters.data import Table, as_table
-from permview._adapters.data.features import Header, is_mask, list_features
+from permview._adapters.data.features import Feature, Header, is_mask, list_features
 from permview._adapters.data.truth import Truth, head_names, index_order, read_truth
 from permview._adapters.models import as_model
 from permview._adapters.models.checks import check_columns
@@ -23,13 +25,17 @@ from permview._base.errors import some
 from permview._base.finding import Finding
 from permview._base.types import Columns, Indices
 from permview._base.warnings import Caught, catching
-from permview._inputs.clusters import read_clusters
 from permview._inputs.groups import read_groups
 from permview._inputs.guard import Guard
+from permview._inputs.labels import read_labels
 from permview._inputs.limits import check_kind, check_per_row, check_size, classes_of_rows
 from permview._inputs.options import Options, is_whole
+from permview._inputs.segments import Segments
+from permview._metrics.base import BoundMetric
+from permview._metrics.default import default_scoring
 from permview._metrics.outputs.responses import Outputs
-from permview._metrics.resolve import is_several, model_scorers, per_query, resolve
+from permview._metrics.resolve import is_several, per_query, resolve
+from permview._metrics.segments import InSegment
 from permview._shuffles import Shuffle, as_shuffle
 from permview._shuffles.shuffler import Shuffler
 
@@ -47,9 +53,9 @@ class Inputs:
         self.backend = get_active_backend()[0]
         self.n_jobs: int = effective_n_jobs(options.n_jobs)
         self.model = as_model(model)
-        self.table, self.clusters, self.shuffle, options, self.findings = read_rows(
-            model, X, y, options
-        )
+        rows = read_rows(model, X, y, options)
+        self.table, self.clusters, self.shuffle = rows.table, rows.clusters, rows.shuffle
+        self.findings, options = rows.findings, rows.options
         check_columns(model, self.table)
         self.header = Header(self.table, options.feature_names)
         y = _gather_heads(y, options.target, self.table.n_rows)
@@ -57,31 +63,64 @@ class Inputs:
         self._rng = self.shuffle._seed(check_random_state(options.random_state))
         if live or self.n_jobs > 1:
             self.model = self.model.frozen()
-        self._score_baseline(truth, options)
+        self._score_baseline(truth, rows.segments, options)
         self._choose_features(options)
 
-    def _score_baseline(self, truth: Truth, options: Options) -> None:
+    def _score_baseline(self, truth: Truth, segments: Segments | None, options: Options) -> None:
         """Predict X as it is, and bind the metrics."""
         self.warnings: Caught = {}
         with catching(self.warnings):
             self.outputs = outputs = Outputs(self.model, self.table, truth, options.target)
-            if options.scoring is None and (ranking := _ranking(self.model.estimator)):
-                if options.max_samples is not None:
-                    raise ValueError(
-                        "A ranker's metric needs whole queries. Leave out max_samples."
-                    )
-                self.metrics = [per_query(ranking, self.clusters, outputs)]
-            else:
-                self.metrics = resolve(options.scoring, outputs)
+            self.metrics = self._bind(outputs, options, self.clusters)
+            self.segments = self._bind_segments(segments, options) if segments else {}
             exposed = self.live and not self.model.is_copy
             self.guard = Guard(self.model, self.table, outputs.calls) if exposed else None
-        self.model_scorers = model_scorers(self.metrics)
+        self.all_metrics = [*self.metrics, *chain(*self.segments.values())]
+        """Those of all rows, and then those of each segment."""
+        self.model_scorers = [each for each in self.all_metrics if each.needs_model]
         self.by_metric = is_several(options.scoring) or len(self.metrics) > 1
-        responses = list(dict.fromkeys(name for each in self.metrics for name in each.methods))
+        responses = list(dict.fromkeys(name for each in self.all_metrics for name in each.methods))
         self.predictions = {key: outputs.calls.arrays[key] for key in outputs.keys(responses)}
         self.predict_seconds = outputs.calls.seconds
         self.read = outputs.reader(responses)
         self.findings += outputs.doubts(responses)
+
+    def _bind(
+        self, outputs: Outputs, options: Options, clusters: Indices | None
+    ) -> list[BoundMetric]:
+        if own := getattr(options.method, "_metric", None):
+            return [own(outputs, options)]
+        if options.scoring is None and (ranking := _ranking(self.model.estimator)):
+            if options.max_samples is not None:
+                raise ValueError("A ranker's metric needs whole queries. Leave out max_samples.")
+            return [per_query(ranking, clusters, outputs)]
+        return resolve(
+            default_scoring(self.outputs) if options.scoring is None else options.scoring, outputs
+        )
+
+    def _bind_segments(self, segments: Segments, options: Options) -> dict[Any, list[BoundMetric]]:
+        """The same metrics within each segment that they can score."""
+        if options.max_samples is not None:
+            raise ValueError("by needs every row in every repeat. Leave out max_samples.")
+        bound: dict[Any, list[BoundMetric]] = {}
+        for code, label in enumerate(segments.labels):
+            if not len(rows := np.flatnonzero(segments.codes == code)):
+                continue
+            clusters = None if self.clusters is None else pd.factorize(self.clusters[rows])[0]
+            try:
+                own = self._bind(
+                    self.outputs.within(rows, is_mask(options.groups)), options, clusters
+                )
+                for metric in own:
+                    check_kind(options.kind, metric)
+            except (ValueError, ZeroDivisionError) as error:
+                message = f"Segment {label!r} is left out, as it cannot be scored: {error}".rstrip(
+                    "."
+                )
+                self.findings.append(Finding("segment_left_out", (), f"{message}."))
+            else:
+                bound[label] = [InSegment(each, rows, self.table.n_rows) for each in own]
+        return bound
 
     def _choose_features(self, options: Options) -> None:
         """Apply the options that a widget's buttons can change."""
@@ -92,7 +131,7 @@ class Inputs:
         sample_size = _sample_size(options.max_samples, n_rows)
         self.n_scored, self.sampled = sample_size or n_rows, sample_size is not None
         repeats = options.n_repeats if isinstance(options.n_repeats, int) else 1
-        check_size(len(self.features), repeats, n_rows, len(self.metrics))
+        check_size(len(self.features), repeats, n_rows, len(self.all_metrics))
         for metric in self.metrics:
             check_kind(options.kind, metric)
         if options.per_row:
@@ -104,6 +143,13 @@ class Inputs:
         """The same copies of the model and data, with other features, groups or repeats."""
         twin = copy.copy(self)
         twin._choose_features(replace(self.options, **changes))
+        return twin
+
+    def with_features(self, features: list[Feature]) -> Self:
+        """The same, with entries that a method has made itself."""
+        twin = copy.copy(self)
+        twin.features, twin.columns = features, [each.columns for each in features]
+        check_size(len(features), self.expected_repeats, self.table.n_rows, len(self.all_metrics))
         return twin
 
     @property
@@ -130,6 +176,7 @@ class Rows(NamedTuple):
     table: Table
     clusters: Indices | None
     """A code for each row's cluster."""
+    segments: Segments | None
     shuffle: Shuffle
     options: Options
     """Without the name of a column that was set aside."""
@@ -139,13 +186,16 @@ class Rows(NamedTuple):
 def read_rows(model: Any, X: Any, y: Any, options: Options) -> Rows:
     """X, and the other arguments that describe its rows. The model need not be fitted."""
     is_ranker = _ranking(model) is not None
-    clusters, table, options = read_clusters(model, is_ranker, _read_table(X, options), options)
+    clusters, segments, table, options = read_labels(
+        model, is_ranker, _read_table(X, options), options
+    )
     shuffle = as_shuffle(options.shuffle)
     shuffle._check(table)
     per_row = {"y": y, "sample_weight": options.sample_weight, "clusters": options.clusters}
-    findings = index_order(X, per_row | {"strata": shuffle._strata})
+    findings = index_order(X, per_row | {"by": options.by, "strata": shuffle._strata})
+    findings += segments.findings if segments else ()
     findings += getattr(options.method, "_findings", ())
-    return Rows(table, clusters, shuffle, options, findings)
+    return Rows(table, clusters, segments, shuffle, options, findings)
 
 
 def _ranking(model: Any) -> Ranking | None:

@@ -31,6 +31,9 @@ class Options:
         observation, and stay in one fold. For a ranker these are the queries.
     cv : int, splitter or iterable of splits, default None
         Fit a clone on each fold's training rows, and measure it on its test rows.
+    by : array, or the name of a column or index level, default None
+        One label per row. The metric is also taken within each segment: see ``Result.segments``.
+        A number with many values is cut into quartiles.
     kind : "difference", "relative" or "ratio", default "difference"
         The drop in score; that drop over the size of the baseline; or shuffled over baseline loss.
     sample_weight : array, default None
@@ -47,7 +50,7 @@ class Options:
         As in joblib, with the caller's joblib backend.
     shuffle : Within, Blocks, Conditional or callable, default None
         Which row donates to which. A callable is ``(n_rows, rng) -> donor indices``.
-    method : Multipass, Shapley or DropColumn, default None
+    method : Multipass, Shapley, DropColumn or Interactions, default None
         None shuffles one feature at a time.
     target : class label, or an output's name or position, default None
         Measure one class against the rest, or one of several outputs. A tuple names both.
@@ -76,6 +79,7 @@ class Options:
     engine: Literal["auto", "batched", "plain"] = "auto"
     clusters: Any = None
     cv: Any = None
+    by: Any = None
 
     @classmethod
     def of(cls, given: dict[str, Any]) -> Self:

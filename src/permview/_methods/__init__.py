@@ -4,12 +4,14 @@ from permview._inputs import Inputs
 from permview._methods.base import Comparison, Method, Plan, Slice
 from permview._methods.drop import DropColumn
 from permview._methods.exact import ExactPlan
+from permview._methods.interactions import Interactions
 from permview._methods.shapley import Shapley
 from permview._methods.stepwise import Multipass
 
 __all__ = [
     "Comparison",
     "DropColumn",
+    "Interactions",
     "Multipass",
     "Plan",
     "Shapley",
@@ -22,7 +24,7 @@ __all__ = [
 def check_method(method: object) -> None:
     if method is not None and not isinstance(method, Method):
         raise TypeError(
-            "method must be permview.Multipass(), permview.Shapley() or "
+            "method must be permview.Multipass(), permview.Shapley(), permview.Interactions() or "
             f"permview.DropColumn(X_train, y_train), not {method!r}."
         )
 

@@ -1,7 +1,7 @@
 """What a method is, and the default one: shuffle one feature at a time."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from permview._base.draws import Draws
 from permview._base.types import Columns, Description, Floats
@@ -42,6 +42,8 @@ class Plan:
     """Whether a slice must be one repeat of every feature."""
     step_sizes: range = range(0)
     """How many features a stepwise method measures in each of its steps."""
+    is_preliminary = False
+    """Whether it only decides what to measure. `next_options` then starts the real run."""
     cost = 1
     """Tables predicted for each feature and repeat."""
 
@@ -63,7 +65,7 @@ class Plan:
         design = Design(
             options.kind, options.per_row, self.grouping, inputs.n_scored, shuffle._shared
         )
-        self.accumulators = [accumulator_for(metric, design) for metric in inputs.metrics]
+        self.accumulators = [accumulator_for(metric, design) for metric in inputs.all_metrics]
 
     @property
     def own_share(self) -> float:
@@ -85,6 +87,9 @@ class Plan:
     def next_step(self, taken: tuple[int, ...], means: Floats) -> tuple[tuple[int, ...], list[int]]:
         """Once all features are measured: those taken now, and those to measure again."""
         return taken, []
+
+    def next_options(self, means: Floats) -> dict[str, Any]:
+        raise NotImplementedError
 
     @property
     def baseline(self) -> Baseline:

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from permview._adapters.data.truth import Truth
 from permview._base.draws import Draws
-from permview._base.types import Array, Floats, Kind, Predictions, Sense
+from permview._base.types import Array, Floats, Indices, Kind, Predictions, Sense
 
 
 @dataclass(frozen=True)
@@ -100,6 +100,10 @@ class BoundMetric:
     """Whether a tenth of the rows, on their own, score about as all rows do."""
     needs_model = False
     """Whether it needs the real model and a real table, and not only predictions."""
+    lowest = -np.inf
+    """The lowest importance that it can give."""
+    rows: Indices | None = None
+    """The rows that it scores, if they are one segment of X."""
     scores_constants = True
     """Whether a model that gives every row the same prediction has a meaningful score."""
     is_row_mean = False
@@ -112,8 +116,21 @@ class BoundMetric:
 
     @property
     def is_score(self) -> bool:
-        """False for ``scoring="prediction"``, where there is no better or worse."""
+        """False if it measures the prediction itself, where there is no better or worse."""
         return self.sense in ("score", "loss")
+
+    @property
+    def is_size(self) -> bool:
+        """Whether an importance is the mean size of the rows' own average changes."""
+        return self.sense in ("prediction", "label")
+
+    def score_rows(self, outputs: Any, rows: Indices) -> float:
+        """The unshuffled score of these rows, at the size of all. Only if it splits by subsets."""
+        raise NotImplementedError
+
+    def of_key(self, rise: Losses, draws: Draws) -> Losses:
+        """What to accumulate, once the rises of a key's comparisons are added up."""
+        return rise
 
     def losses(
         self, predictions: Predictions, draws: Draws, subsets: Subsets | None = None

@@ -44,7 +44,7 @@ class Accuracy(_Labels, RowMetric):
 
 def by_class_metric(metric: BoundMetric) -> BoundMetric | None:
     """What to measure within each class: `metric` if rows have their own losses, or else recall."""
-    if metric.targets.classes is None or metric.targets.labels.y.ndim > 1:
+    if metric.lowest == 0 or metric.targets.classes is None or metric.targets.labels.y.ndim > 1:
         return None
     if metric.is_row_mean and not isinstance(metric, Accuracy):
         return metric

@@ -74,11 +74,6 @@ def metric_names(scoring: Any) -> list[str]:
     return list(_named(scoring))
 
 
-def model_scorers(metrics: list[BoundMetric]) -> list[Opaque]:
-    """Those that need the real model and whole tables, so that the evaluator must call them."""
-    return [metric for metric in metrics if isinstance(metric, Opaque)]
-
-
 def _needs_y(wanted: Any, outputs: Outputs) -> bool:
     """Whether the scorer compares with y. Comparing with None would raise no error of its own."""
     if name := recognise.known_name(wanted):
@@ -202,7 +197,7 @@ def _from_make_scorer(name: str, standard: str, scorer: Scorer, outputs: Outputs
         replayed = Replayed(targets, scorer, labels=True)
         score = replayed.try_out(outputs.get)
     replayed.name, replayed.baseline = name, score
-    _examine(replayed, outputs)
+    replayed.examine(outputs)
     if standard == "neg_max_error":  # the jackknife fails for an extreme
         replayed.splits = None
         replayed.why_whole = "depends on a single row. Use a mean or a quantile of the errors"
@@ -251,13 +246,8 @@ def _callable(name: str, scorer: Scorer, outputs: Outputs) -> list[BoundMetric]:
     if real is not None and not (replayed.methods and math.isclose(score, real, rel_tol=1e-12)):
         return [_opaque(name, scorer, outputs, real)]
     replayed.baseline = score
-    _examine(replayed, outputs)
+    replayed.examine(outputs)
     return [replayed]
-
-
-def _examine(metric: Replayed, outputs: Outputs) -> None:
-    stored = {name: outputs.get(name) for name in metric.methods}
-    metric.examine(lambda rows: float(metric.call(lambda name: stored[name][rows], rows)))
 
 
 def _is_own(scorer: Scorer, outputs: Outputs) -> bool:
@@ -277,7 +267,7 @@ def _opaque(name: str, scorer: Scorer, outputs: Outputs, score: Any = None) -> B
         X = outputs.table.take(np.arange(outputs.table.n_rows))
         score = metric.ask(outputs.model.estimator, X, None)
     metric.baseline = float(score)
-    metric.examine(lambda rows: metric.ask(outputs.model.estimator, outputs.table.take(rows), rows))
+    metric.examine(outputs)
     return metric
 
 

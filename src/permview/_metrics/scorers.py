@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -11,6 +12,7 @@ from permview._base.cancel import checkpoint
 from permview._base.draws import Draws
 from permview._base.types import Array, Indices, Predictions
 from permview._metrics.base import BoundMetric, Losses, Subsets, Targets
+from permview._metrics.outputs.responses import Outputs
 
 Scorer = Callable[..., Any]
 """``(model, X, y, sample_weight=...) -> score``."""
@@ -56,9 +58,15 @@ class _OnSubsets(BoundMetric):
     _growth = 0.0
     """1 if the score is a sum over rows, and so grows with their number. 0 if it is a mean."""
 
-    def examine(self, score: Callable[[Indices], float]) -> None:
-        """Find out how the scorer takes subsets. `score` scores those rows, unshuffled."""
-        rows = np.arange(len(self.y))
+    def score_rows(self, outputs: Outputs, rows: Indices) -> float:
+        return float(self._on_rows(outputs, rows) * (len(self.y) / len(rows)) ** self._growth)
+
+    def _on_rows(self, outputs: Outputs, rows: Indices) -> float:
+        raise NotImplementedError
+
+    def examine(self, outputs: Outputs) -> None:
+        """Find out how the scorer takes subsets of the unshuffled rows."""
+        rows, score = np.arange(len(self.y)), partial(self._on_rows, outputs)
         some = rows[1 :: len(rows) // 500 + 1]
         try:
             once = score(some)
@@ -129,6 +137,9 @@ class Replayed(_OnSubsets):
 
         return self._losses(score, draws, subsets)
 
+    def _on_rows(self, outputs: Outputs, rows: Indices) -> float:
+        return float(self.call(lambda name: outputs.get(name)[rows], rows))
+
     def call(self, answer: Callable[[str], Array], rows: Indices | None) -> Any:
         """Whatever the scorer returns for these predictions."""
         y, weights = (self.targets.labels if self._labels else self.targets.truth).at(rows)
@@ -156,6 +167,9 @@ class Opaque(_OnSubsets):
         checkpoint()
         y, weights = self.targets.truth.at(rows)
         return float(self._scorer(estimator, X, y, **weights))
+
+    def _on_rows(self, outputs: Outputs, rows: Indices) -> float:
+        return self.ask(outputs.model.estimator, outputs.table.take(rows), rows)
 
     def losses(
         self, predictions: Predictions, draws: Draws, subsets: Subsets | None = None

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from permview._base.finding import Finding
-from permview._metrics.scorers import Opaque
+from permview._metrics.base import BoundMetric
 from permview._predict.advice import advise
 from permview._predict.base import Baseline, Evaluator, Request, Unsupported, Workload
 from permview._predict.batched import Batched
@@ -32,7 +32,7 @@ class Choice(NamedTuple):
 
 
 def choose(
-    baseline: Baseline, workload: Workload, engine: str, scorers: Sequence[Opaque]
+    baseline: Baseline, workload: Workload, engine: str, scorers: Sequence[BoundMetric]
 ) -> Choice:
     choice = _Chooser().choose(baseline, workload, engine, scorers)
     advice = advise(baseline.model, workload, choice.reason) if engine == "auto" else ""
@@ -46,7 +46,7 @@ class _Chooser:
         self._probed: list[tuple[Baseline, Probed]] = []
 
     def choose(
-        self, baseline: Baseline, workload: Workload, engine: str, scorers: Sequence[Opaque]
+        self, baseline: Baseline, workload: Workload, engine: str, scorers: Sequence[BoundMetric]
     ) -> Choice:
         if scorers:
             reason = f"plain: the scorer {scorers[0].name!r} needs the model and whole tables"

@@ -7,14 +7,15 @@ import numpy as np
 
 from permview._adapters.data import Swap
 from permview._base.types import Array, Indices, Predictions
-from permview._metrics.scorers import TABLES, Opaque
+from permview._metrics.base import BoundMetric
+from permview._metrics.scorers import TABLES
 from permview._predict.base import Baseline, Evaluator, Request
 
 
 class Plain(Evaluator):
     name = "plain"
 
-    def __init__(self, baseline: Baseline, scorers: Sequence[Opaque] = ()) -> None:
+    def __init__(self, baseline: Baseline, scorers: Sequence[BoundMetric] = ()) -> None:
         self.baseline, self._scorers = baseline, scorers
 
     def needs_own_baseline(self, sampled: bool) -> bool:

@@ -14,7 +14,8 @@ from permview._adapters.models import Model
 from permview._adapters.models.estimators import seeded_clone, to_refit
 from permview._base.cancel import checkpoint
 from permview._base.types import Columns, Predictions
-from permview._metrics.scorers import TABLES, Opaque
+from permview._metrics.base import BoundMetric
+from permview._metrics.scorers import TABLES
 from permview._predict.base import Evaluator, Request
 
 _BY_COLUMN = (
@@ -47,7 +48,7 @@ class Refit(Evaluator):
         train: tuple[Table, Truth],
         test: Table,
         methods: Sequence[str],
-        scorers: Sequence[Opaque],
+        scorers: Sequence[BoundMetric],
         seed: int,
     ) -> None:
         if not (hasattr(estimator, "fit") and hasattr(estimator, "get_params")):

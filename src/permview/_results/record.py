@@ -1,12 +1,14 @@
 """The plain data behind a `Result`. It holds neither the model nor rows of X."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from permview._base.finding import Finding
 from permview._base.types import Array, Description, Floats, Interval, Kind, Sense, Status, Weights
+from permview._stats.contributions import Contributions
 from permview._stats.intervals import verdicts
 
 
@@ -38,6 +40,10 @@ class Estimates:
     """Features x rows."""
     findings: tuple[Finding, ...] = ()
     """About these numbers, most pressing first."""
+    score_parts: Contributions | None = None
+    """What each row, cluster or block adds to the baseline's error."""
+    fingerprint: str = ""
+    """Of y, the weights, the clusters and the folds. If two match, their parts can be paired."""
 
     @classmethod
     def pending(cls, metric: str, n_features: int) -> "Estimates":
@@ -83,6 +89,8 @@ class Record:
     findings: tuple[Finding, ...] = ()
     """About the run, whatever the metric."""
     folds: tuple["Record", ...] = ()
+    segments: tuple[tuple[Any, "Record"], ...] = ()
+    """With ``by``, each segment's label and record."""
     n_clusters: int = 0
     """0 if rows count singly."""
     by_metric: bool = False
@@ -119,13 +127,16 @@ class Record:
         """The record of one metric."""
         estimates = (self.estimates[self.metrics.index(metric)],)
         folds = tuple(fold.only(metric) for fold in self.folds)
-        return replace(self, estimates=estimates, folds=folds, by_metric=False)
+        segments = tuple((label, each.only(metric)) for label, each in self.segments)
+        return replace(self, estimates=estimates, folds=folds, segments=segments, by_metric=False)
 
     def verdicts(self, estimates: Estimates) -> Array:
         effects = estimates.mean - self.neutral
         if self.status in ("running", "paused"):  # looking after each repeat triples false alarms
             effects = np.full_like(effects, np.nan)
-        return verdicts(effects, estimates.p_value, estimates.changed, self.confidence)
+        found = verdicts(effects, estimates.p_value, estimates.changed, self.confidence)
+        unjudged = (found == "unclear") & (estimates.sense == "interaction")
+        return np.where(unjudged, "not judged", found)
 
     def frame(self) -> pd.DataFrame:
         """A row per feature and metric, best first."""

@@ -9,6 +9,7 @@ import pandas as pd
 from permview._base.finding import Finding
 from permview._base.types import Description, Weights
 from permview._results.record import Estimates, Record
+from permview._stats.contributions import Contributions
 
 FORMAT = 2
 """Raised once in a release that changes a field. `load` reads every earlier format."""
@@ -28,7 +29,8 @@ def load(state: dict[str, Any]) -> Record:
 
 
 def _fields(record: Record) -> dict[str, Any]:
-    fields = asdict(replace(record, index=None, folds=()))
+    fields = asdict(replace(record, index=None, folds=(), segments=()))
+    fields["segments"] = tuple((label, _fields(each)) for label, each in record.segments)
     fields["folds"] = tuple(map(_fields, record.folds))
     if (index := record.index) is not None:
         fields["index"] = [_level(index.get_level_values(at)) for at in range(index.nlevels)]
@@ -37,7 +39,8 @@ def _fields(record: Record) -> dict[str, Any]:
 
 def _record(fields: dict[str, Any]) -> Record:
     nested: dict[str, Any] = {
-        "estimates": tuple(Estimates(**each | _findings(each)) for each in fields["estimates"]),
+        "estimates": tuple(map(_estimates, fields["estimates"])),
+        "segments": tuple((label, _record(each)) for label, each in fields.get("segments", ())),
         "method": Description(**fields["method"]),
         "weights": Weights(**fields["weights"]),
         "folds": tuple(_record(each) for each in fields["folds"]),
@@ -45,6 +48,12 @@ def _record(fields: dict[str, Any]) -> Record:
     if levels := [_index(**level) for level in fields.get("index") or ()]:
         nested["index"] = pd.MultiIndex.from_arrays(levels) if levels[1:] else levels[0]
     return Record(**fields | nested | _findings(fields))
+
+
+def _estimates(fields: dict[str, Any]) -> Estimates:
+    parts = fields.get("score_parts")
+    nested: dict[str, Any] = {"score_parts": parts and Contributions(**parts)}
+    return Estimates(**fields | nested | _findings(fields))
 
 
 def _findings(fields: dict[str, Any]) -> dict[str, Any]:

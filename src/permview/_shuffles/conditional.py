@@ -169,7 +169,7 @@ def _cells(fit: Fit, smallest: int) -> Indices | None:
     errors = (fit.actual - fit.held_out) @ whiten
     # The directions in which the feature can be predicted, and the share that is left in each.
     left, directions = np.linalg.eigh(errors.T @ errors)
-    useful = np.flatnonzero(left < 1 - 2 * len(left) / n_rows)[:_MAX_DIRECTIONS]
+    useful = np.flatnonzero(left < 1 - (4 + 2 * len(left)) / n_rows)[:_MAX_DIRECTIONS]
     if not len(useful):
         return None
     places = fit.fitted @ whiten @ directions[:, useful] * np.sqrt(n_rows / left[useful].clip(1e-4))
@@ -182,7 +182,9 @@ def _residual_exchange(fit: Fit) -> Callable[[Indices], Indices]:
     """From each row's partner, the row nearest to the row's own fit plus the partner's residual."""
     from scipy.spatial import KDTree
 
-    slopes = (fit.fitted * fit.actual).sum(axis=0) / np.square(fit.fitted).sum(axis=0).clip(1e-300)
+    # Gaps and the penalty flatten the fit. Held-out fits tell by how much.
+    squares = np.square(fit.held_out).sum(axis=0).clip(1e-300)
+    slopes = ((fit.held_out * fit.actual).sum(axis=0) / squares).clip(min=0)
     expected, observed = fit.fitted * slopes, KDTree(fit.actual)
     residuals = fit.actual - expected
     return lambda partners: np.asarray(observed.query(expected + residuals[partners])[1])

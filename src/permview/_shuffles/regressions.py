@@ -41,7 +41,7 @@ class Regressions:
     """With ``P = (Z'Z + penalty)⁻¹``, the residuals of some terms B are ``Z P[:, B] P[B, B]⁻¹``."""
 
     def __init__(self, table: Table) -> None:
-        most = min(_MAX_TERMS, _MAX_CELLS // table.n_rows)
+        most = min(_MAX_TERMS, _MAX_CELLS // table.n_rows, table.n_rows // 4)
         self.terms = [_terms(table, at) for at in range(table.width)]
         sizes = np.array([each.values.shape[1] for each in self.terms])
         limit = max([2, *(n for n in range(2, MAX_LEVELS + 1) if sizes.clip(max=n).sum() <= most)])

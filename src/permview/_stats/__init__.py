@@ -10,7 +10,7 @@ MIN_DISJOINT = 300
 
 def accumulator_for(metric: BoundMetric, design: Design) -> Accumulator:
     """The one with the best interval that this metric allows."""
-    if not metric.is_score:
+    if metric.is_size:
         return SizeAccumulator(metric, design)
     if metric.splits is None:
         return Accumulator(metric, design)

@@ -75,21 +75,19 @@ class Accumulator:
     def __init__(self, metric: BoundMetric, design: Design) -> None:
         self.metric, self.design, self.grouping = metric, design, design.grouping
         clustered = self.grouping.clusters is not None
-        self.n_units = min(
-            self.grouping.n_units, len(metric.y) if metric.is_row_mean else design.n_scored
-        )
-        self.interval: Interval = "clusters" if clustered else "rows"
+        n_rows = len(metric.y) if metric.is_row_mean else design.n_scored
+        self.n_units = min(self.grouping.count(metric.rows), n_rows)
+        self.unit: Interval = "clusters" if clustered else "rows"
         self.no_verdict = self.obstacle(self.n_units)
         """Why the interval covers only the shuffles, which is too little for a verdict."""
-        if self.no_verdict or not metric.is_score:
-            self.interval = "shuffles"
+        self.interval: Interval = "shuffles" if self.no_verdict or metric.is_size else self.unit
 
     def obstacle(self, n_units: float) -> str:
         """Why so many rows or clusters give no interval of their own, if they give none."""
         if self.metric.splits is None:
             return f"{self.metric.name} {self.metric.why_whole}"
         clustered = self.grouping.clusters is not None
-        if self.metric.is_score and n_units < (least := MIN_CLUSTERS if clustered else MIN_ROWS):
+        if not self.metric.is_size and n_units < (least := MIN_CLUSTERS if clustered else MIN_ROWS):
             return (
                 f"there are fewer than {least} {'clusters' if clustered else 'rows'}. Test on more"
             )
@@ -179,7 +177,7 @@ class RowAccumulator(Accumulator):
 
     def contributions(self, sums: Sums) -> Contributions:
         rises, scales, (rise, scale, rise_squares, products, scale_squares) = sums
-        estimate, n = rise / scale, len(rises)
+        estimate, n = rise / scale, len(rises) if self.metric.rows is None else self.n_units
         twice = rise_squares - 2 * estimate * products + estimate**2 * scale_squares
         if self.design.n_scored < len(self.metric.y):  # some were never sampled
             n = min(n, max(int(np.count_nonzero(scales)), MIN_ROWS))

@@ -29,7 +29,7 @@ class Contributions:
     twice: float = 0.0
     """The part of that sum that was counted twice: for a pair's recipient, and for its donor."""
     shares: Floats | None = None
-    """Each unit's share of the pairs. None if the units are blocks."""
+    """Each unit's share of the pairs, or one share for all. None if the units are blocks."""
     n: float = 0
     """The number of independent units."""
     n_means: int = 1
@@ -54,7 +54,7 @@ class Contributions:
         """How far the estimate moves when entries beyond `cap` are cut to it, and what is left."""
         assert self.shares is not None
         c = np.minimum(self.c, cap) if cap > 0 else np.maximum(self.c, cap)
-        shift = float(c.sum() / self.shares.sum())
+        shift = float(c.sum() / np.broadcast_to(self.shares, c.shape).sum())
         left = Contributions(
             c - shift * self.shares, 0, self.shares, self.n, self.n_means, self.overlap
         )
@@ -64,13 +64,17 @@ class Contributions:
 def pooled(parts: Sequence[Contributions], weights: Floats, overlap: float) -> Contributions:
     """The contributions to a weighted mean of the folds' estimates."""
     pairs = list(zip(parts, weights, strict=True))
-    shares = [each.shares * weight for each, weight in pairs if each.shares is not None]
+    shares = [
+        np.broadcast_to(each.shares * weight, each.c.shape)
+        for each, weight in pairs
+        if each.shares is not None
+    ]
     return Contributions(
         np.concatenate([each.c * weight for each, weight in pairs]),
         sum(each.twice * weight**2 for each, weight in pairs),
         np.concatenate(shares) if len(shares) == len(parts) else None,
         sum(each.n for each in parts),
-        len(parts),
+        sum(each.n_means for each in parts),
         overlap,
     )
 

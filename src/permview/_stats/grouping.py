@@ -45,6 +45,12 @@ class Grouping:
             return 0.0
         return float(np.square(np.bincount(self.clusters) / len(self.clusters)).sum())
 
+    def count(self, rows: Indices | None) -> int:
+        """The units among these rows, or among all."""
+        if rows is None:
+            return self.n_units
+        return len(rows if self.clusters is None else np.unique(self.clusters[rows]))
+
     def by_unit(self, values: Floats) -> Floats:
         """Per-row `values`, added up within each unit."""
         if self.clusters is None:

@@ -101,6 +101,11 @@ class Result:
         return [Result(fold) for fold in self._record.folds]
 
     @property
+    def segments(self) -> dict[Any, "Result"]:
+        """Each segment's own result by its label, if the run had ``by``."""
+        return {label: Result(record) for label, record in self._record.segments}
+
+    @property
     def per_row(self) -> pd.DataFrame | None:
         """Rows x features, with X's index, if the run had ``per_row=True``."""
         values, index = self._record.first.per_row, self._record.index
@@ -141,7 +146,7 @@ class Result:
         top : int, default 20
             How many bars to show.
         """
-        return chart(self._record, top)
+        return chart({"": self._record}, top)
 
     def __repr__(self) -> str:
         return as_text(self._record)

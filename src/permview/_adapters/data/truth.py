@@ -32,6 +32,11 @@ class Truth:
         """The same rows and weights, with other values for y."""
         return Truth(y, self.weights, known=self.known)
 
+    def within(self, rows: Indices) -> "Truth":
+        weights = None if self.weights is None else self.weights[rows]
+        native = None if self.native is None else self.native.iloc[rows]
+        return Truth(self.y[rows], weights, native, self.known)
+
     def at(self, rows: Indices | None) -> tuple[Any, dict[str, Floats]]:
         """y for a user's function, and its ``sample_weight`` argument if there is one."""
         rows = np.arange(len(self.y)) if rows is None else rows

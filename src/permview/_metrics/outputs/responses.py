@@ -1,14 +1,16 @@
-"""The model's output for the untouched table, as the metrics see it."""
+"""The model's output for the unshuffled table, as the metrics see it."""
 
+import copy
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from permview._adapters.data import Table
+from permview._adapters.data import Table, as_table
 from permview._adapters.data.truth import Truth
 from permview._adapters.models import Model
 from permview._base.finding import Finding
-from permview._base.types import Array, Predictions
+from permview._base.types import Array, Indices, Predictions
 from permview._metrics.base import Targets
 from permview._metrics.outputs import Calls, Response, read
 
@@ -20,6 +22,7 @@ class Outputs:
         self.model, self.table, self.target = model, table, target
         self.calls = Calls(model, table)
         reading = read(self.calls, truth, target)
+        self._rows: Indices | slice = slice(None)
         self._responses = reading.responses
         self.targets = Targets(
             reading.truth,
@@ -30,7 +33,15 @@ class Outputs:
         )
 
     def get(self, response: str) -> Array:
-        return self.calls.values(self._responses[response])
+        return self.calls.values(self._responses[response])[self._rows]
+
+    def within(self, rows: Indices, by_cell: bool) -> "Outputs":
+        """The same outputs, as if X had only these rows."""
+        twin, targets = copy.copy(self), self.targets
+        twin._rows, twin.table = rows, as_table(self.table.take(rows), by_cell=by_cell)
+        decoded = targets.decoded and targets.decoded.within(rows)
+        twin.targets = replace(targets, truth=targets.truth.within(rows), decoded=decoded)
+        return twin
 
     def try_model(self) -> None:
         """Raise the model's own fault, such as not being fitted, if it has one."""

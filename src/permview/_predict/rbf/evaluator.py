@@ -23,7 +23,9 @@ BLOCK_VECTORS = 128
 class Rbf(PairEvaluator):
     name = "rbf"
 
-    def __init__(self, baseline: Baseline, workload: Workload, model: Any, machine: Machine) -> None:
+    def __init__(
+        self, baseline: Baseline, workload: Workload, model: Any, machine: Machine
+    ) -> None:
         self._values, self._machine = table_values(baseline.table), machine
         self._blocks = list(_blocks(machine))
         self.n_outputs = len(machine.intercepts)

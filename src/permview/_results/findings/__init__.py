@@ -1,7 +1,7 @@
 """Plain-language diagnostics of a run that has ended. A new kind is a function in `_CHECKS`."""
 
 from permview._base.finding import Finding
-from permview._results.findings import effects, leaks, rows, scores, twins
+from permview._results.findings import effects, leaks, rows, scores, segments, twins
 from permview._results.findings.evidence import Evidence, Facts
 from permview._results.record import Record
 
@@ -19,6 +19,7 @@ _CHECKS = (
     rows.dependent_rows,
     rows.few_clusters,
     rows.uneven_weights,
+    segments.segments_differ,
     effects.harms,
     twins.twins,
     scores.perfect_baseline,
@@ -34,4 +35,5 @@ def diagnose(record: Record, evidence: Evidence) -> tuple[Finding, ...]:
     facts = Facts(record, evidence)
     if not facts.measured.any():
         return ()
-    return tuple(finding for check in _CHECKS for finding in check(facts))
+    checks = (segments.segments_differ,) if record.first.sense == "interaction" else _CHECKS
+    return tuple(finding for check in checks for finding in check(facts))

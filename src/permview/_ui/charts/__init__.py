@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from permview._results.record import Record
 
 
-def chart(result: "Record", top: int) -> "alt.TopLevelMixin":
-    """The widget's first view of `result`, with its data inline."""
+def chart(records: "dict[str, Record]", top: int) -> "alt.TopLevelMixin":
+    """The widget's first view of these records, with its data inline. A lone one is labelled ""."""
     from permview._ui.charts.specs import standalone
 
-    return standalone(picture({"": result}, View(top=top)))
+    return standalone(picture(records, View(top=top)))

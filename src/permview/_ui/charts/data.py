@@ -31,6 +31,18 @@ class WeightCell(TypedDict):
     """Marks a rank by weight that is far from the rank by importance."""
 
 
+class Cell(TypedDict):
+    """One square of the heat map of pairs."""
+
+    row: int
+    column: int
+    shade: float | None
+    """From 0 to 1. None if the pair has no value."""
+    label: str
+    """The row's feature, in the cells of the diagonal."""
+    tip: dict[str, str]
+
+
 class Row(TypedDict):
     name: str
     label: str
@@ -38,6 +50,8 @@ class Row(TypedDict):
     """The row's position, from 0 at the top."""
     bars: list[Bar]
     weight: WeightCell | None
+    heat: list[Cell]
+    """The heat map. The first row carries it, so that its names are escaped as all data are."""
     apart: float | None
     """For a group, the sum of its members' single importances."""
     tip: dict[str, str]
@@ -50,6 +64,8 @@ class Params(TypedDict):
     neutral: float
     rowCount: int
     laneCount: int
+    heatCount: int
+    """The number of features in the heat map, or 0."""
     valueChars: int
     """The length of the longest text in the column, as are the next three."""
     noteChars: int
@@ -64,6 +80,8 @@ class Params(TypedDict):
 class Picture(TypedDict):
     title: str
     summary: str
+    verdicts: list[str]
+    """In a comparison, whether each score is better than the first."""
     rows: list[Row]
     params: Params
     rest: str

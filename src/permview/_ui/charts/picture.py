@@ -8,6 +8,7 @@ from textwrap import wrap
 from permview._results.record import Record
 from permview._ui.charts.data import Params, Picture, Row
 from permview._ui.charts.entries import Entry
+from permview._ui.charts.heat import heat_map
 from permview._ui.charts.series import POSITIVE, Series
 from permview._ui.charts.view import View, choose
 from permview._ui.text import words
@@ -28,12 +29,18 @@ def picture(
     each group's single importances.
     """
     apart = apart or {}
+    verdicts = words.comparison(results) if len(results) > 1 else []
+    if "" in results and results[""].segments:
+        results = {str(label): record for label, record in results[""].segments}
     series = [Series(label, result) for label, result in results.items()]
+    is_single = "" in results
     names, left_out = choose(series, view, {*pinned, *apart})
-    if len(series) == 1:
+    if is_single:
         rows = [_row(slot, name, series[0], apart.get(name)) for slot, name in enumerate(names)]
     else:
         rows = [_compared_row(slot, name, series) for slot, name in enumerate(names)]
+    if rows and is_single:
+        rows[0]["heat"] = heat_map(series[0].record)
     drawn = [each.entries[name] for each in series for name in names if name in each.entries]
     title, summary = series[0].record.method.title, "; ".join(map(_summary, series))
     domain = _domain(series[0].neutral, drawn, apart.values())
@@ -42,11 +49,12 @@ def picture(
     return {
         "title": title,
         "summary": summary,
+        "verdicts": verdicts,
         "rows": rows,
         "params": _params(series, rows, domain, f"{title}: {summary}"),
         "rest": left_out,
         "notes": notes,
-        "captions": wrap(" ".join(captions), 130),
+        "captions": wrap(" ".join([*verdicts, *captions]), 130),
     }
 
 
@@ -61,6 +69,7 @@ def _row(slot: int, name: str, series: Series, apart: float | None) -> Row:
         "slot": slot,
         "bars": [series.bar(entry, lane=0, color=None)],
         "weight": series.weight(entry),
+        "heat": [],
         "apart": apart,
         "tip": tip,
     }
@@ -77,6 +86,7 @@ def _compared_row(slot: int, name: str, series: list[Series]) -> Row:
             if name in each.entries
         ],
         "weight": None,
+        "heat": [],
         "apart": None,
         # The colon keeps a label from being one of the tooltip's own keys, such as "image".
         "tip": {"title": name, **{f"{each.label}:": each.brief_tip(name) for each in series}},
@@ -109,6 +119,7 @@ def _params(series: list[Series], rows: list[Row], domain: list[float], heading:
         "neutral": series[0].neutral,
         "rowCount": max(len(rows), 1),
         "laneCount": len(series),
+        "heatCount": math.isqrt(len(rows[0]["heat"])) if rows else 0,
         "valueChars": _longest(bar["text"] for bar in bars),
         "noteChars": _longest(each.label for each in series),
         "weightChars": _longest(cell["text"] for cell in cells),
@@ -138,7 +149,7 @@ def _notes(series: list[Series], rows: list[Row]) -> list[str]:
         "Dots: the folds.": any(each.record.folds for each in series),
         "Faint bars could be noise.": unclear,
         **{note: True for each in series for note in words.verdict_notes(each.record)},
-        weights.note or lacking: len(series) == 1,
+        weights.note or lacking: len(series) == 1 and not series[0].record.method.pairs,
         "▲▼ The rank by weight, where it is far from the rank by importance.": shifted,
         "◇ The sum of a group's single importances.": summed,
         **{note: True for each in series for note in words.method_notes(each.record)},

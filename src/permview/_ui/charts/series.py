@@ -10,7 +10,7 @@ from permview._ui.text.tables import shade
 
 # Blue and vermilion stay apart under the common colour blindnesses, on white and on black.
 POSITIVE, NEGATIVE = "#3585d0", "#dd6118"
-_OPACITY = {"helps": 1.0, "harms": 1.0, "pending": 0.75}
+_OPACITY = {"helps": 1.0, "harms": 1.0, "not judged": 1.0, "pending": 0.75}
 _PALE = 0.4
 
 
@@ -27,7 +27,11 @@ class Series:
     def bar(self, entry: Entry, lane: int, color: str | None) -> Bar:
         """If `color` is None, the sign of the importance decides the colour."""
         negative, verdict = entry.importance < self.neutral, entry.verdict
-        note = {"pending": "", "unclear": "within noise" if negative else "unclear"}
+        note = {
+            "pending": "",
+            "not judged": "",
+            "unclear": "within noise" if negative else "unclear",
+        }
         return {
             "lane": lane,
             "value": finite(entry.importance),

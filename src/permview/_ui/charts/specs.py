@@ -39,7 +39,9 @@ _LAYOUT = {
     "tableWidth": "weightWidth + spreadWidth + 4",
     "shiftGap": "narrow ? 2 : 70",
     "panelWidth": "narrow ? tableWidth + shiftGap + 12 : max(tableWidth + shiftGap + 42, 220)",
-    "margins": "{top: 42, bottom: 2, left: labelWidth + 2 * labelGap, "
+    "heatCell": "min(24, max(width, 160) / max(heatCount, 1))",
+    "heatHeight": "heatCount ? heatCount * heatCell + 38 : 0",
+    "margins": "{top: 42 + heatHeight, bottom: 2, left: labelWidth + 2 * labelGap, "
     "right: valueWidth + noteWidth + (weightWidth ? tableGap + panelWidth : 12)}",
 }
 _REPEATS_LAYOUT = {"margins": "{top: 8, bottom: 36, left: 52, right: 12}"}
@@ -76,7 +78,7 @@ def standalone(picture: Picture) -> alt.LayerChart:
 
 def importances(data: dict[str, Any], params: Mapping[str, Any]) -> alt.LayerChart:
     rows = alt.Chart().transform_calculate(y="datum.slot + 0.5").encode(y=_y("y"))
-    layers = [*_bars(), *_names_and_sums(rows), *_weights(rows), *_guides(), _tooltips()]
+    layers = [*_bars(), *_names_and_sums(rows), *_weights(rows), *_guides(), *_heat(), _tooltips()]
     chart = alt.layer(*layers, data=data, title=_title())
     chart = chart.properties(width=380, background="white", padding=12)
     layout = _LAYOUT | {"rowHeight": _height(1, _LANES).to_dict()["expr"]}
@@ -259,6 +261,45 @@ def _weights(rows: Any) -> list[Any]:
         opacity=0.8,
     )
     return [shading, weight.properties(name="weights"), spread, bar, shift]
+
+
+def _heat() -> list[Any]:
+    """The pairs' heat map, above the bars. Its columns are numbered as its rows are."""
+    cells = alt.Chart().transform_flatten(["heat"], as_=["cell"])
+    top, size = "-heatHeight - 24", alt.expr("heatCell - 2")
+    x = alt.expr("(datum.cell.column + 0.5) * heatCell")
+    y = alt.expr(f"{top} + (datum.cell.row + 0.5) * heatCell")
+    squares = cells.transform_filter("!datum.cell.label").mark_rect(
+        x=x,
+        y=y,
+        width=size,
+        height=size,
+        align="center",
+        baseline="middle",
+        cornerRadius=2,
+        fill=alt.expr(f"datum.cell.shade > 0.05 ? '{POSITIVE}' : ink"),
+        fillOpacity=alt.expr("isValid(datum.cell.shade) ? max(datum.cell.shade, 0.05) : 0"),
+        tooltip=alt.expr("datum.cell.tip"),
+    )
+    diagonal = cells.transform_filter("datum.cell.label")
+    font = alt.expr("min(fontSize, heatCell - 1)")
+    names = diagonal.mark_text(
+        x=alt.expr("-labelGap"),
+        y=y,
+        align="right",
+        fontSize=font,
+        text=alt.expr("datum.cell.label"),
+        limit=alt.expr("labelWidth"),
+    )
+    numbers = diagonal.mark_text(
+        x=x,
+        y=alt.expr(f"{top} - 8"),
+        align="center",
+        fontSize=alt.expr("min(11, heatCell * 0.7)"),
+        opacity=0.75,
+        text=alt.expr("datum.cell.column + 1"),
+    )
+    return [squares.properties(name="heat"), names, numbers]
 
 
 def _guides() -> list[Any]:

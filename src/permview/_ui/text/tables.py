@@ -1,7 +1,7 @@
 """A Result as a table in the style of eli5's, in text and in HTML."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 
 import pandas as pd
@@ -11,6 +11,7 @@ from permview._ui.text import words
 from permview._ui.text.numbers import column_format, count
 
 _TOP = 20
+_TOP_OF_SEGMENT = 10
 _LEFT_ALIGNED = ("Feature", "Verdict")
 
 
@@ -57,12 +58,17 @@ def shade(effect: float) -> float:
 
 
 def _tables(result: Record) -> list[_Table]:
-    singles = map(result.only, result.metrics)
-    return [_table(single, single.frame()) for single in singles]
+    tables = []
+    for single in map(result.only, result.metrics):
+        tables.append(_table(single, single.frame()))
+        for label, own in single.segments:
+            table = _table(own, own.frame(), _TOP_OF_SEGMENT)
+            tables.append(replace(table, heading=f"{label}: {words.summary(own)}", notes=[]))
+    return tables
 
 
-def _table(record: Record, frame: pd.DataFrame) -> _Table:
-    shown = frame[(frame["rank"] <= _TOP) | (frame["verdict"] == "harms")]
+def _table(record: Record, frame: pd.DataFrame, top: int = _TOP) -> _Table:
+    shown = frame[(frame["rank"] <= top) | (frame["verdict"] == "harms")]
     status = "" if record.status == "done" else f" ({record.status})"
     effects = (shown["importance"] - record.neutral).fillna(0.0)
     notes = [

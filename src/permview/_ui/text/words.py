@@ -1,13 +1,16 @@
 """The sentences that every table and chart of a Result shares."""
 
 import math
+from collections.abc import Mapping
 
 from permview._results.record import Estimates, Record
-from permview._ui.text.numbers import count, number
+from permview._results.scores import Score, scores
+from permview._ui.text.numbers import column_format, count, number
 
 _UNSCORED = {
     "prediction": "mean absolute change in prediction",
     "label": "share of predicted labels that change",
+    "interaction": "share of the prediction's variance",
 }
 _SPELLINGS = {"r2": "R²", "roc": "ROC", "auc": "AUC", "f1": "F1", "d2": "D²", "brier": "Brier"}
 
@@ -30,6 +33,8 @@ def summary(record: Record) -> str:
         data += f" of {count(record.n_clusters, 'cluster')}"
     if record.folds:
         data += f" in {count(len(record.folds), 'fold')}"
+    if estimates.sense == "interaction":
+        return f"on {data}"
     if estimates.sense in _UNSCORED or math.isnan(estimates.baseline):
         return f"{metric_name(estimates)} on {data}"
     shown = -estimates.baseline if estimates.sense == "loss" else estimates.baseline
@@ -79,6 +84,51 @@ def method_notes(record: Record) -> list[str]:
     verb = "removed" if record.method.worst_first else "taken"
     order = f"Numbers give the order in which features were {verb}." if record.order else ""
     return [note for note in (order, record.method.caveat) if note]
+
+
+def comparison(records: Mapping[str, Record]) -> list[str]:
+    """For each result after the first: is its score better, in its first metric?"""
+    first, *_ = records
+    return [
+        _compared(each, first, records[each.label])
+        for each in scores({label: own.only(own.metrics[0]) for label, own in records.items()})
+        if each.verdict != "reference" and records[each.label].first.sense not in _UNSCORED
+    ]
+
+
+def _compared(score: Score, first: str, record: Record) -> str:
+    if math.isnan(score.low):
+        return f"The scores of “{score.label}” and “{first}” are not compared: {score.caveat}."
+    verdict = {
+        "better": "is better than",
+        "worse": "is worse than",
+        "no worse": "scores the same as",
+        "unclear": "is not clearly better or worse than",
+    }[score.verdict]
+    sign = -1 if record.first.sense == "loss" else 1  # a loss is shown as it is, not negated
+    change, low, high = (sign * each for each in (score.difference, score.low, score.high))
+    text = column_format([change, low, high], decimals=3)
+    shown, start, end = (
+        f"{'+' * (each > 0)}{text(each)}".replace("-", "−")
+        for each in (change, *sorted([low, high]))
+    )
+    how = "paired" if score.paired else f"not paired, as {score.caveat}"
+    return (
+        f"“{score.label}” {verdict} “{first}”: {metric_name(record.first)} {shown} "
+        f"({record.confidence * 100:g}% interval {start} to {end}, {how})."
+    )
+
+
+def partners(record: Record, feature: str, limit: int = 3) -> str:
+    """The features that interact most with this one, in a result of pairs."""
+    means = record.first.mean
+    found = [
+        (mean, pair[pair[0] == feature])
+        for pair, mean in zip(record.method.pairs, means, strict=True)
+        if feature in pair and mean > 0
+    ]
+    best = ", ".join(f"{name} ({number(mean)})" for mean, name in sorted(found)[::-1][:limit])
+    return f"Main partners of {feature}: {best or 'none'}."
 
 
 def labels(record: Record) -> dict[str, str]:

@@ -1,17 +1,29 @@
 """Several results side by side."""
 
+import math
+from numbers import Real
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
 from permview._base.types import Status
 from permview._results.record import Record
+from permview._results.scores import Score, scores
+from permview._ui.charts import chart
 from permview._ui.result import Result
+from permview._ui.text import words
 from permview._ui.widget.messages import Controls
 from permview._ui.widget.panel import Panel, shared_metrics
 from permview._ui.widget.widget import Widget
+
+if TYPE_CHECKING:
+    import altair as alt
 
 _LEAST_FINISHED_FIRST: tuple[Status, ...] = ("running", "failed", "paused", "partial", "done")
 
 
 def compare(*results: Result | Widget, **labelled: Result | Widget) -> "Comparison":
-    """Show two or more results in one chart, aligned by feature name.
+    """Show two or more results in one chart, and say whether each scores better than the first.
 
     Parameters
     ----------
@@ -22,14 +34,16 @@ def compare(*results: Result | Widget, **labelled: Result | Widget) -> "Comparis
     Returns
     -------
     widget
-        It has ``selected`` and ``close()``. Closing it leaves the compared widgets running.
+        It has ``scores()``, ``to_frame()``, ``chart()``, ``to_html()``, ``selected`` and
+        ``close()``. Closing it leaves the compared widgets running.
 
     Examples
     --------
     >>> import permview
     >>> X, y = permview.datasets.make_gate("and")
     >>> both, one = (permview.importance(f, X, y) for f in (lambda X: X.a & X.b, lambda X: X.a))
-    >>> permview.compare(both=both, one=one).close()
+    >>> permview.compare(one=one, both=both).scores().verdict.tolist()
+    ['reference', 'better']
     """
     sources = {f"#{position}": each for position, each in enumerate(results, 1)} | labelled
     if len(sources) < 2 or "" in sources:
@@ -60,6 +74,43 @@ class Comparison(Panel):
         while self._live:
             self._live.pop()._watchers.remove(self._changed)
         super().close()
+
+    def scores(self, tolerance: float = 0) -> pd.DataFrame:
+        """Is each result's score better than the first's? It waits for running widgets.
+
+        Parameters
+        ----------
+        tolerance : float, default 0
+            How much of the score you would give up, and still call a model "no worse".
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row per result and shared metric: ``label, metric, score, difference, low, high,
+            paired, verdict, caveat``. A positive difference is better. The verdict is "better",
+            "worse", "no worse" or "unclear", and "reference" for the first result.
+        """
+        if not (isinstance(tolerance, Real) and 0 <= tolerance < math.inf):
+            raise ValueError(f"tolerance must be 0 or a positive number, not {tolerance!r}.")
+        return pd.DataFrame(scores(self._finished(), float(tolerance)), columns=Score._fields)
+
+    def to_frame(self) -> pd.DataFrame:
+        """Each result's ``to_frame()``, one below the other, with its ``label`` in front."""
+        frames = {label: record.frame() for label, record in self._finished().items()}
+        return pd.concat(frames, names=["label"]).reset_index(0).reset_index(drop=True)
+
+    def chart(self, *, top: int = 20) -> "alt.TopLevelMixin":
+        """The picture as an ordinary Altair chart, with `top` features. The default is 20."""
+        return chart(self._in_metric(self._finished()), top)
+
+    def __repr__(self) -> str:
+        verdicts = words.comparison(self._in_metric(self._results()))
+        return "\n\n".join([*verdicts, super().__repr__()])
+
+    def _finished(self) -> dict[str, Record]:
+        for widget in self._live:
+            widget.result()
+        return self._results()
 
     def _results(self) -> dict[str, Record]:
         return _snapshots(self._sources)

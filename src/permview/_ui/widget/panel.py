@@ -136,7 +136,7 @@ class Panel(anywidget.AnyWidget):
     def _choices(self, results: dict[str, Record]) -> Choices:
         metrics, first = shared_metrics(results), next(iter(results.values()))
         sorts: list[Sort] = ["importance"]
-        if "" not in results:
+        if "" not in results or results[""].segments:
             sorts += ["disagreement"]
         elif results[""].weights.values is not None:
             sorts += ["weight", "disagreement"]

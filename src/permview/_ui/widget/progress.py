@@ -36,8 +36,8 @@ def actions(run: Run | None, result: Record) -> list[Action]:
         "resume": result.status in ("paused", "partial"),
         "more": result.status == "done" and result.method.has_repeats,
         "exact": engine.exact_seconds < _CHEAP_SECONDS,
-        "regroup": engine.width > 1,
-        "examples": True,
+        "regroup": engine.width > 1 and result.first.sense != "interaction",
+        "examples": not result.method.pairs,
     }
     return [action for action, offered in offers.items() if offered]
 

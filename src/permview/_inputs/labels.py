@@ -1,4 +1,4 @@
-"""Reads ``clusters=``, and a ranker's ``qid`` column."""
+"""Reads the labels of rows: ``clusters=``, ``by=``, and a ranker's ``qid`` column."""
 
 from collections.abc import Hashable
 from dataclasses import replace
@@ -11,22 +11,42 @@ from permview._adapters.data import Table, as_array, as_table
 from permview._adapters.data.features import Header
 from permview._base.types import Indices
 from permview._inputs.options import Options
+from permview._inputs.segments import Segments, read_segments
 
 
-def read_clusters(
+def read_labels(
     model: Any, is_ranker: bool, table: Table, options: Options
-) -> tuple[Indices | None, Table, Options]:
-    """A code for each row's cluster, with the table and options that the model is to get.
+) -> tuple[Indices | None, Segments | None, Table, Options]:
+    """Each row's cluster and segment, with the table and options that the model is to get.
 
     A column of labels is set aside if the model was fitted without it. A ranker's ``qid`` always
     is, unless the model was fitted on it.
     """
     header, given = Header(table, options.feature_names), options.clusters
-    has_qid = is_ranker and "qid" in header.labels
-    given = "qid" if given is None and has_qid else given
-    if given is None:
-        return None, table, options
-    labels, named = labels_of_rows(given, table, header, "clusters")
+    clusters, segments, aside = None, None, set()
+    if is_ranker and "qid" in header.labels:
+        given = "qid" if given is None else given
+        if not _was_fitted_on(model, table, qid := header.labels.index("qid"), False):
+            aside.add(qid)
+    named: list[int] = []
+    if given is not None:
+        labels, named = labels_of_rows(given, table, header, "clusters")
+        clusters = _cluster_codes(labels)
+    if isinstance(options.by, Segments):  # one fold's
+        segments = options.by
+    elif options.by is not None:
+        labels, columns = labels_of_rows(options.by, table, header, "by")
+        segments, named = read_segments(labels), named + columns
+    aside |= {at for at in named if not _was_fitted_on(model, table, at, True)}
+    if aside:
+        kept = tuple(at for at in range(table.width) if at not in aside)
+        table = as_table(table.keep(np.arange(table.n_rows), kept))
+        if options.feature_names is not None:
+            options = replace(options, feature_names=[header.labels[at] for at in kept])
+    return clusters, segments, table, options
+
+
+def _cluster_codes(labels: pd.Series) -> Indices:
     codes = np.asarray(pd.factorize(labels)[0])
     if missing := np.count_nonzero(codes < 0):
         raise ValueError(
@@ -35,15 +55,7 @@ def read_clusters(
         )
     if not codes.any():
         raise ValueError("clusters has the same label in every row. It needs at least two.")
-    aside = {at for at in named if not _was_fitted_on(model, table, at, not is_ranker)}
-    if has_qid and not _was_fitted_on(model, table, at := header.labels.index("qid"), False):
-        aside.add(at)
-    if aside:
-        kept = tuple(at for at in range(table.width) if at not in aside)
-        table = as_table(table.keep(np.arange(table.n_rows), kept))
-        if options.feature_names is not None:
-            options = replace(options, feature_names=[header.labels[at] for at in kept])
-    return codes, table, options
+    return codes
 
 
 def labels_of_rows(
@@ -57,7 +69,8 @@ def labels_of_rows(
                 f"{argument} must be the name of a column or index level, or one label for each "
                 f"of X's {table.n_rows:,} rows, but has shape {values.shape}."
             )
-        return pd.Series(values.ravel()), []
+        is_pandas = isinstance(given, pd.Series | pd.Index | pd.Categorical)  # keeps its order
+        return pd.Series(given if is_pandas else values.ravel()), []
     index = table.index
     level = None if index is None or given not in index.names else index.get_level_values(given)
     if level is not None and given not in [*header.labels, *(table.names or ())]:

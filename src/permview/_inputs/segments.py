@@ -1,0 +1,88 @@
+"""Cuts the rows into the segments that ``by=`` names."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from permview._base.errors import some
+from permview._base.finding import Finding
+from permview._base.types import Indices
+
+MAX_SEGMENTS = 12
+MIN_ROWS = 20
+_FEW_VALUES = 10
+"""A number with more values than this is cut into quartiles."""
+
+
+@dataclass(frozen=True)
+class Segments:
+    labels: list[Any]
+    codes: Indices
+    """Each row's position in `labels`."""
+    findings: tuple[Finding, ...] = ()
+
+    def for_rows(self, rows: Indices) -> "Segments":
+        return Segments(self.labels, self.codes[rows])
+
+
+def read_segments(values: pd.Series) -> Segments:
+    """Many-valued numbers become bands, and the smallest segments are gathered into one."""
+    values = values.infer_objects()
+    if values.dtype.kind in "fiumM" and values.nunique() > _FEW_VALUES:
+        values = _bands(values)
+    try:
+        codes, found = pd.factorize(values, sort=True)
+    except TypeError:  # labels of several types have no order
+        codes, found = pd.factorize(values)
+    labels = [each if isinstance(each, str | int | float) else str(each) for each in found.tolist()]
+    if (codes < 0).any():
+        codes = np.where(codes < 0, len(labels), codes)
+        labels.append(_unused("missing", labels))
+    sizes, findings = np.bincount(codes), []
+    small = sizes < MIN_ROWS
+    if len(sizes) > MAX_SEGMENTS:
+        small[np.argsort(-sizes, kind="stable")[MAX_SEGMENTS - 1 :]] = True
+    if len(labels) < 2 or small.all():
+        raise ValueError(
+            f"by needs two or more segments, and one with at least {MIN_ROWS} rows. It has "
+            f"{len(labels):,}, the largest with {sizes.max():,} rows."
+        )
+    if small.sum() > 1:
+        gathered = [label for label, is_small in zip(labels, small, strict=True) if is_small]
+        labels = [label for label, is_small in zip(labels, small, strict=True) if not is_small]
+        codes = np.where(small, len(labels), np.cumsum(~small) - 1)[codes]
+        labels.append(_unused("other", labels))
+        findings.append(f"The smallest segments are gathered as {labels[-1]!r}: {some(gathered)}.")
+    if tiny := [labels[at] for at in np.flatnonzero(np.bincount(codes) < MIN_ROWS)]:
+        findings.append(f"Segment {some(tiny)} has under {MIN_ROWS} rows, so its bars say little.")
+    message = " ".join([*findings, "Pass by= with labels of your own to cut them another way."])
+    return Segments(labels, codes, (Finding("small_segments", (), message),) * bool(findings))
+
+
+def _bands(values: pd.Series) -> pd.Series:
+    """Quartiles, each named by its lowest and highest value."""
+    if values.dtype.kind not in "mM":
+        values = values.astype(float)
+    cuts = values.quantile([0.25, 0.5, 0.75], interpolation="lower").unique()
+    bands = np.sum([values > cut for cut in cuts], axis=0)
+    ends = values.groupby(bands).agg(["min", "max"]).dropna()
+    for digits in range(4, 18):  # enough to tell neighbouring bands apart
+        texts = [(_text(low, digits), _text(high, digits)) for low, high in ends.itertuples(False)]
+        if all(one[1] != other[0] for one, other in pairwise(texts)):
+            break
+    names = [low if low == high else f"{low} to {high}" for low, high in texts]
+    codes = np.where(values.isna(), -1, ends.index.get_indexer(bands))
+    return pd.Series(pd.Categorical.from_codes(codes, names))
+
+
+def _text(value: Any, digits: int) -> str:
+    if isinstance(value, float):
+        return f"{value:,.0f}" if 10**digits <= abs(value) < 1e15 else f"{value:.{digits}g}"
+    return str(value).removesuffix(" 00:00:00")
+
+
+def _unused(name: str, labels: list[Any]) -> str:
+    return _unused(f"({name})", labels) if name in labels else name

@@ -1,0 +1,100 @@
+"""A metric taken within one segment of the rows, from the predictions for all rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from permview._base.draws import Draws
+from permview._base.types import Array, Floats, Indices, Predictions
+from permview._metrics.base import BoundMetric, Losses, Subsets
+from permview._metrics.scorers import TABLES
+
+_COPIED = "name scorer sense baseline methods perfect positive ranks splits why_whole lowest"
+_COPIED += " holds_on_blocks needs_model is_row_mean"
+
+
+class InSegment(BoundMetric):
+    """`inner` is bound to the segment's rows alone. Rows outside it have no loss and no weight."""
+
+    rows: Indices
+
+    def __init__(self, inner: BoundMetric, rows: Indices, n_rows: int) -> None:
+        self._inner, self.rows, self.targets = inner, rows, inner.targets
+        vars(self).update({name: getattr(inner, name) for name in _COPIED.split()})
+        self.holds_on_blocks &= len(rows) >= 300
+        self.y, self.weights = np.empty(n_rows), np.zeros(n_rows)
+        self.weights[rows] = 1 if inner.weights is None else inner.weights
+        self._places = np.full(n_rows, -1)
+        self._places[rows] = np.arange(len(rows))
+
+    @property
+    def top(self) -> float:
+        return self._inner.top
+
+    def losses(
+        self, predictions: Predictions, draws: Draws, subsets: Subsets | None = None
+    ) -> Losses:
+        inside, own = self._within(draws)
+        masks = subsets and (lambda _: subsets(draws)[..., inside])
+        return self._spread_out(
+            self._inner.losses(self._cut(predictions, inside), own, masks), inside
+        )
+
+    def row_losses(self, predictions: Predictions, draws: Draws) -> Floats:
+        inside, own = self._within(draws)
+        return _with_zeros(self._inner.row_losses(self._cut(predictions, inside), own), inside)
+
+    def scale(self, draws: Draws) -> Losses:
+        inside, own = self._within(draws)
+        return self._spread_out(self._inner.scale(own), inside)
+
+    def rise(self, after: Losses, before: Losses, draws: Draws) -> Losses:
+        inside, own = self._within(draws)
+        after, before = self._gathered(after, inside), self._gathered(before, inside)
+        return self._spread_out(self._inner.rise(after, before, own), inside)
+
+    def of_key(self, rise: Losses, draws: Draws) -> Losses:
+        inside, own = self._within(draws)
+        return self._spread_out(self._inner.of_key(self._gathered(rise, inside), own), inside)
+
+    def _within(self, draws: Draws) -> tuple[Array, Draws]:
+        """Which of the scored rows are in the segment, and those rows' draws."""
+        [places] = draws.at_rows(self._places)
+        donors = draws.donors[:, (inside := places >= 0)]
+        return inside, _Picked(donors, donors, None, len(self.rows), places=places[inside])
+
+    def _cut(self, predictions: Predictions, inside: Array) -> Predictions:
+        cut = {name: predictions[name][:, inside] for name in self.methods}
+        if self.needs_model:
+            cut[TABLES] = np.array([_of_rows(each, self.rows) for each in predictions[TABLES]])
+        return cut
+
+    @staticmethod
+    def _gathered(losses: Losses, inside: Array) -> Losses:
+        by_row = None if losses.by_row is None else losses.by_row[:, inside]
+        return Losses(losses.whole, by_row, losses.by_subset)
+
+    @staticmethod
+    def _spread_out(losses: Losses, inside: Array) -> Losses:
+        by_row = None if losses.by_row is None else _with_zeros(losses.by_row, inside)
+        return Losses(losses.whole, by_row, losses.by_subset)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Picked(Draws):
+    places: Indices
+    """The scored rows' positions in the segment."""
+
+    def at_rows(self, values: Array) -> Array:
+        return np.asarray(values[self.places][None])
+
+
+def _with_zeros(values: Floats, inside: Array) -> Floats:
+    whole = np.zeros((len(values), len(inside), *values.shape[2:]))
+    whole[:, inside] = values
+    return whole
+
+
+def _of_rows(model_and_table: Any, rows: Indices) -> Any:
+    return lambda kept: model_and_table(rows[kept])

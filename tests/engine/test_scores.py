@@ -1,0 +1,117 @@
+"""``compare`` says whether a score is better."""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+import permview
+from tests.samples import numbers
+
+X, Y = numbers(n=400)
+MSE = "neg_mean_squared_error"
+
+
+def without_weak(X):
+    return 2 * X[:, 0]
+
+
+def right(X):
+    return 2 * X[:, 0] + 0.7 * X[:, 1]
+
+
+def run(model, rows=slice(None), y=Y, **options):
+    return permview.importance(
+        model, X[rows], y[rows], **{"scoring": MSE, "n_repeats": 2} | options
+    )
+
+
+def second(*results, **options):
+    comparison = permview.compare(*results)
+    comparison.close()
+    return comparison.scores(**options).iloc[-1]
+
+
+def test_the_paired_interval_is_that_of_the_rows_differences():
+    row = second(run(without_weak), run(right, random_state=1, y=pd.Series(Y)))
+    gains = (Y - without_weak(X)) ** 2 - (Y - right(X)) ** 2
+    low, high = stats.ttest_1samp(gains, 0).confidence_interval()
+    assert row.paired and row.verdict == "better"
+    assert row.difference == pytest.approx(gains.mean())
+    np.testing.assert_allclose([row.low, row.high], [low, high], atol=0.08 * (high - low))
+
+
+@pytest.mark.parametrize(
+    "scoring", ["roc_auc", permview.Metric(roc_auc_score, response="predict_proba")], ids=str
+)
+def test_an_auc_gets_about_the_interval_of_a_paired_bootstrap(scoring):
+    y, rng = Y > 0, np.random.default_rng(0)
+    first = make_pipeline(FunctionTransformer(lambda X: X[:, :1]), LogisticRegression()).fit(X, y)
+    other = LogisticRegression().fit(X, y)
+    row = second(*(run(model, y=y, scoring=scoring) for model in (first, other)))
+    old, new = first.decision_function(X), other.decision_function(X)
+    samples = rng.integers(400, size=(100, 400))
+    gains = [roc_auc_score(y[at], new[at]) - roc_auc_score(y[at], old[at]) for at in samples]
+    assert row.paired and 0.7 < (row.high - row.low) / (4 * np.std(gains)) < 1.6
+
+
+def test_the_verdicts():
+    def nearly(X):
+        return right(X) + 0.01 * X[:, 3]
+
+    assert second(run(right), run(without_weak)).verdict == "worse"
+    assert second(run(right), run(nearly)).verdict == "unclear"
+    assert second(run(right), run(nearly), tolerance=0.01).verdict == "no worse"
+    assert second(run(right), run(right)).verdict == "no worse"
+    with pytest.raises(ValueError, match="tolerance"):
+        second(run(right), run(right), tolerance=-1)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"rows": slice(200)}, {"clusters": np.arange(400) // 2}, {"sample_weight": X[:, 2] > 0}],
+)
+def test_other_rows_are_not_paired(options):
+    paired, row = (second(run(without_weak), run(right, **each)) for each in ({}, options))
+    assert not row.paired and "differ" in row.caveat
+    assert row.high - row.low > 1.4 * (paired.high - paired.low)
+
+
+@pytest.mark.parametrize(("seed", "paired"), [(0, True), (1, False)])
+def test_cross_validated_results_are_paired_by_their_folds(seed, paired):
+    before = permview.importance(Ridge(), X[:, :1], Y, cv=4, n_repeats=1)
+    after = permview.importance(Ridge(), X, Y, cv=4, n_repeats=1, random_state=seed)
+    row = second(before, pickle.loads(pickle.dumps(after)))
+    assert (row.paired, row.verdict) == (paired, "better" if paired else "unclear")
+
+
+def test_what_cannot_be_compared_says_so():
+    old = pickle.loads((Path(__file__).parents[1] / "stored/format-1.pickle").read_bytes())["folds"]
+    rows = {
+        "older permview": second(old["r2"], run(right, scoring="r2")),
+        "no interval": second(*(run(m, scoring="neg_max_error") for m in (right, without_weak))),
+        "two different": second(run(right, scoring={"s": "r2"}), run(right, scoring={"s": MSE})),
+    }
+    for caveat, row in rows.items():
+        assert caveat in row.caveat and row.verdict == "unclear" and np.isnan(row.low)
+
+
+def test_the_table_chart_and_words():
+    options = {"scoring": [MSE, "r2"]}
+    comparison = permview.compare(before=run(without_weak, **options), after=run(right, **options))
+    scores = comparison.scores()
+    assert scores[["label", "metric"]].to_numpy().tolist() == [
+        [label, metric] for label in ("before", "after") for metric in (MSE, "r2")
+    ]
+    assert comparison.to_frame().groupby("label").size().to_dict() == {"before": 8, "after": 8}
+    said = f"“after” is better than “before”: mean squared error −{scores.difference[2]:.3f}"
+    assert comparison._state["picture"]["verdicts"][0].startswith(said)
+    assert said in repr(comparison) and said in comparison.chart().title.subtitle[0]
+    comparison.close()
