@@ -44,6 +44,7 @@ CLAIMS = {
         assert sorted(table(xor).weight) == [0, 1]
         assert [finding.kind for finding in xor.result().findings] == ["perfect_baseline"]
         assert list(table(shares).importance) == approx([0.25, 0.25], abs=0.02)
+        assert list(strengths.values()) == approx([1, 1 / 3, 0], abs=0.01)
         assert set(table(linear).verdict) == {"no effect"}
     """,
     "04": """
