@@ -18,14 +18,15 @@ from sklearn.model_selection import (
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import MultiOutputClassifier, MultiOutputRegressor
 from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import QuantileTransformer, StandardScaler
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from xgboost import XGBClassifier
 
 import permview
-from permview._predict import combined
+from permview._predict import combined, pairs
 from tests.evaluators.kit import assert_like_model, assert_like_plain, awkward, pick, seeded, seeds
 
 FOREST = ensemble.RandomForestClassifier(4, random_state=0)
@@ -116,6 +117,17 @@ def test_a_score_that_lies_on_the_threshold(seed):
     tuned = TunedThresholdClassifierCV(BOOSTER, cv=2, thresholds=5)
     for model in (fixed, tuned):
         assert_like_model(model.fit(X, y), X_test, seed, "combined (trees)", ["predict"])
+
+
+def test_members_of_other_families(monkeypatch):
+    monkeypatch.setattr(pairs, "MIN_NANOSECONDS", 0)
+    X, y, X_test, y_test = awkward(0, 2)
+    members = [("svc", CalibratedClassifierCV(SVC(), cv=2)), ("knn", KNeighborsClassifier())]
+    model = ensemble.VotingClassifier(members, voting="soft").fit(X, y)
+    scoring = ["roc_auc", "accuracy", "neg_log_loss"]
+    assert_like_plain(
+        model, X_test, y_test, "combined (combined (rbf), neighbours)", scoring=scoring
+    )
 
 
 def test_several_outputs():

@@ -74,6 +74,7 @@ def test_squared_error_kernel_gives_the_same_table(seed, kind, weigh):
         "kind": kind,
         "sample_weight": np.random.default_rng(seed).integers(3, size=80) if weigh else None,
     }
+    permview.importance(model, X_test, y_test, **options)  # or a stream starts before the kernel
     sizes, predict = [], Linear.predict
 
     def counted(self, requests):

@@ -6,7 +6,7 @@ from sklearn import preprocessing as pre
 from sklearn.base import clone
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.decomposition import PCA, TruncatedSVD
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -142,6 +142,13 @@ def test_a_branch_that_mixes_columns(seed):
     branches = make_column_transformer((pre.Normalizer(), [0, 1]), remainder="passthrough")
     model = make_pipeline(pre.StandardScaler(), branches, clone(LAST["trees"])).fit(X, y)
     assert_like_model(model, X_test, seed, "trees after the real steps")
+
+
+def test_a_booster_predicts_the_mixtures_itself():
+    X, y, X_test, _ = awkward(0, classes=2)
+    product = pre.FunctionTransformer(lambda X: np.c_[X, X[:, 1] * X[:, 2]])
+    model = make_pipeline(product, GradientBoostingClassifier(n_estimators=5)).fit(X, y)
+    assert_like_model(model, X_test, 0, "trees after the real steps")
 
 
 def test_an_own_step_that_reads_other_rows_gets_whole_tables():

@@ -126,6 +126,8 @@ class Batched(Evaluator):
             swaps.append(Swap(slice(start, stop), work.columns, work.donors[part]))
             start = stop
         rows = np.concatenate([work.rows[part] for work, part, _ in batch])
+        if self._noise is None:  # BLAS rounds the rows at a ragged end in another way
+            rows = np.pad(rows, (0, -len(rows) % 16), mode="edge")
         model, table = self.baseline.model, self.baseline.table
         X, started = table.take(rows, swaps), time.process_time()
         predictions = model.predict(X, self.baseline.predictions)

@@ -53,12 +53,18 @@ class _Recording:
         self._seconds = [0.0] * len(wrapper.members)
         everything, name = np.arange(table.n_rows), type(wrapper.model).__name__
         X = table.take(everything) if wrapper.reads_X else np.zeros((table.n_rows, 1))
+        started = time.process_time()
         try:
             again = wrapper.combine(self._answer, X, baseline.predictions)
         except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
             raise Unsupported(f"this {name} uses its members in an unknown way") from error
         if not all(self.arrays) or gap(again, baseline.predictions) is None:
             raise Unsupported(f"this {name} does not just combine what its members predict")
+        own_seconds = time.process_time() - started - sum(self._seconds)
+        is_stack = hasattr(wrapper.model, "final_estimator_")
+        if is_stack and not wrapper.is_smooth and own_seconds > max(sum(self._seconds), 0.01):
+            # To find its jumps, the final model would predict each row three times.
+            raise Unsupported("the stack's final model takes longer than its members")
 
     def job(self, number: int, workload: Workload) -> tuple[Split, Workload]:
         """A member's own baseline and workload."""
@@ -76,12 +82,12 @@ class _Recording:
         if method not in self.arrays[number]:
             checkpoint()
             table, member = self._tables[number], self._wrapper.members[number]
-            X, started = table.take(np.arange(table.n_rows)), time.perf_counter()
+            X, started = table.take(np.arange(table.n_rows)), time.process_time()
             output = getattr(member, method)(X)
             if not isinstance(output, np.ndarray):
                 raise Unsupported("a member does not predict one array")
             self.arrays[number][method] = output.copy()
-            self._seconds[number] += time.perf_counter() - started
+            self._seconds[number] += time.process_time() - started
         return self.arrays[number][method].copy()
 
 
