@@ -16,6 +16,7 @@ from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC, SVR, NuSVC, NuSVR
+from threadpoolctl import threadpool_limits
 
 import permview
 from permview._base.cancel import Abandoned, stopping_when
@@ -148,6 +149,20 @@ def test_neighbours_among_many_rows_with_tied_distances(weights, algorithm, seed
     assert_like_model(
         KNeighborsRegressor(k, **options).fit(X[30:], y[30:]), X[:30], seed, "neighbours"
     )
+
+
+@pytest.mark.parametrize("max_samples", [1.0, 0.2])
+def test_neighbours_break_ties_as_the_model_does_on_several_threads(max_samples, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(6, size=(1700, 3)).astype(float), rng.normal(size=1700)
+    model = KNeighborsRegressor(algorithm="brute").fit(X[:800], y[:800])
+    options = {"n_repeats": 2, "random_state": 0, "max_samples": max_samples}
+    with threadpool_limits(2, "openmp"):
+        fast = permview.importance(model, X[800:], y[800:], **options)
+        slow = permview.importance(model, X[800:], y[800:], engine="plain", **options)
+    assert fast.engine.startswith("neighbours")
+    np.testing.assert_allclose(fast.importances, slow.importances, atol=1e-12)
 
 
 @pytest.mark.parametrize("nan_mode", ["Min", "Max"])

@@ -1,18 +1,22 @@
 """Lays out a k-NN model's training rows for the search, and bounds its rounding."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from permview._base.types import Array, Columns, Floats
-from permview._predict.base import Baseline, Workload
+from permview._base.types import Array, Columns, Floats, Predictions
+from permview._predict.base import Baseline, Request, Workload
 from permview._predict.links import Link
 from permview._predict.neighbours import is_single_precision
 from permview._predict.neighbours.search import Space, search
+from permview._predict.neighbours.tables import in_tables
 from permview._predict.neighbours.vote import WEIGHT_ERROR, Voters
 from permview._predict.pairs import dense, private, table_values
-from permview._predict.pairs.evaluator import PairEvaluator
+from permview._predict.pairs.distinct import Pairs
+from permview._predict.pairs.evaluator import Answers, PairEvaluator
 from permview._predict.pairs.tiles import Tile
+from permview._predict.threads import openmp_threads
 
 MOST_TERMS = 10
 """Where a shuffle changes more terms of a distance, the model is as fast."""
@@ -29,6 +33,7 @@ class Neighbours(PairEvaluator):
         self._shares = np.count_nonzero(self._values, axis=0) / len(values)
         is_brute = private(model, "_fit_method") == "brute"
         eps = np.finfo(np.float32 if is_single_precision(model) else float).eps
+        self._ties_vary = is_brute and openmp_threads() > 1  # with the size of the table
         self._space = Space(
             points=dense((points - centre).T),
             squared=squared,
@@ -58,6 +63,21 @@ class Neighbours(PairEvaluator):
 
     def is_quick(self, columns: Columns) -> bool:
         return bool(self._shares[list(columns)].sum() <= MOST_TERMS)
+
+    def needs_own_baseline(self, sampled: bool) -> bool:
+        return sampled and self._ties_vary
+
+    def ties(self, request: Request, pairs: Pairs, answers: Answers) -> Array:
+        ties = super().ties(request, pairs, answers)
+        if self.needs_own_baseline(request.rows is not None):
+            is_tied = np.append(np.isnan(self.own_margins[0]), False)
+            ties |= is_tied.take(pairs.places, mode="clip")
+        return ties
+
+    def settle(self, questions: Sequence[Request], n_scored: int) -> Iterator[Predictions]:
+        if self._ties_vary:
+            return in_tables(self.baseline, questions, n_scored)
+        return super().settle(questions, n_scored)
 
     def error(self, method: str, scores: Array) -> Array:
         """Where all neighbours agree, a probability is exactly 0 or 1."""

@@ -23,7 +23,7 @@ TILE_BYTES = 16 << 20
 """For the margins of one tile."""
 
 
-class _Answers(NamedTuple):
+class Answers(NamedTuple):
     """By place: the rows of X, and then one request's pairs."""
 
     predictions: Predictions
@@ -42,6 +42,8 @@ class PairEvaluator(Evaluator):
     tile_rows: int
     """The most rows in a tile. They bound its memory, and the time between checkpoints."""
     tile_pairs = 1 << 21
+    own_margins: Floats
+    """Outputs x the rows of X."""
 
     def __init__(self, baseline: Baseline, workload: Workload, model: Any, values: Array) -> None:
         """`values` is X as the model reads it: rows that are equal there get equal predictions."""
@@ -82,24 +84,30 @@ class PairEvaluator(Evaluator):
     def _predict(self, requests: Sequence[Request]) -> list[Predictions]:
         batch = list(self._finder.find(requests))
         answers = self._answers(batch)
-        n = self.baseline.table.n_rows
-        doubts = [n + np.flatnonzero(each.exact[n:]) for each in answers]
-        for number, values in self._ask(batch, doubts):
-            for method, own in answers[number].predictions.items():
-                own[doubts[number]] = values[method]
+        n, n_scored = self.baseline.table.n_rows, requests[0].donors.shape[1]
+        doubts = [np.flatnonzero(each.exact[n:]) for each in answers]
+        questions = [
+            Request(pairs.columns, pairs.donors[at][None], pairs.rows[at][None])
+            for pairs, at in zip(batch, doubts, strict=True)
+        ]
+        for number, method, values in self._ask(questions, n_scored):
+            answers[number].predictions[method][n + doubts[number]] = values
 
-        results, ties = [], []
-        for pairs, each in zip(batch, answers, strict=True):
+        results, ties, questions = [], [], []
+        for request, pairs, each in zip(requests, batch, answers, strict=True):
             checkpoint()
             results.append({key: v.take(pairs.places, 0) for key, v in each.predictions.items()})
-            ties.append(self._ties(pairs, each))
-        tied = [pairs.places[where] for pairs, where in zip(batch, ties, strict=True)]
-        for number, values in self._ask(batch, tied):
-            for method, own in results[number].items():
-                own[ties[number]] = values[method]
+            where = np.flatnonzero(self.ties(request, pairs, each))
+            ties.append(at := np.unravel_index(where, pairs.places.shape))
+            rows = np.broadcast_to(
+                np.arange(n) if request.rows is None else request.rows, pairs.places.shape
+            )
+            questions.append(Request(request.columns, request.donors[at][None], rows[at][None]))
+        for number, method, values in self._ask(questions, n_scored):
+            results[number][method][ties[number]] = values
         return results
 
-    def _answers(self, batch: Sequence[Pairs]) -> list[_Answers]:
+    def _answers(self, batch: Sequence[Pairs]) -> list[Answers]:
         """A pair that is marked as exact is one that the model must still be asked for."""
         n, baseline, answers = self.baseline.table.n_rows, self.baseline.predictions, []
         for pairs in batch:
@@ -107,7 +115,7 @@ class PairEvaluator(Evaluator):
             room = {key: np.empty((size, *v.shape[1:]), v.dtype) for key, v in baseline.items()}
             for method, values in baseline.items():
                 room[method][:n] = values
-            answers.append(_Answers(room, np.ones(size, dtype=bool)))
+            answers.append(Answers(room, np.ones(size, dtype=bool)))
         quick = [at for at, pairs in enumerate(batch) if self.is_quick(pairs.columns)]
         if not quick:
             return answers
@@ -132,7 +140,7 @@ class PairEvaluator(Evaluator):
     def _finish(self, margins: Floats, rows: Indices) -> tuple[Predictions, Array]:
         """Where a shuffle leaves the margins as they were, the scores stay the model's own."""
         predictions, doubt = self._apply(margins)
-        kept = (np.abs(margins - self._own.take(rows, axis=1)) <= self._rounding).all(axis=0)
+        kept = (np.abs(margins - self.own_margins.take(rows, axis=1)) <= self._rounding).all(axis=0)
         if kept.any():
             for method, values in predictions.items():
                 if not self._gives_labels(method):
@@ -151,8 +159,8 @@ class PairEvaluator(Evaluator):
                 doubt |= self.link.undecided(known, self.slack)
         return predictions, doubt
 
-    def _ties(self, pairs: Pairs, answers: _Answers) -> tuple[Array, ...]:
-        """The repeats and rows where the model must settle the order of the scores."""
+    def ties(self, request: Request, pairs: Pairs, answers: Answers) -> Array:
+        """Repeats x rows: where the model must settle the order of the scores."""
         ties = np.zeros(pairs.places.shape, dtype=bool)
         if self._ranked and self.slack and self.link.classes is not None:
             for method, scores in answers.predictions.items():
@@ -163,20 +171,19 @@ class PairEvaluator(Evaluator):
                     columns, error = columns[1:], partial(_of_both_classes, error)
                 for column in columns:
                     ties |= close_in_rank(column, answers.exact, pairs.places, error)
-        return np.unravel_index(np.flatnonzero(ties), ties.shape)
+        return ties
 
-    def _ask(
-        self, batch: Sequence[Pairs], places: Sequence[Indices]
-    ) -> Iterator[tuple[int, Predictions]]:
-        """The model's predictions at each request's `places`, after the request's number."""
-        n, questions = self.baseline.table.n_rows, {}
-        for number, (pairs, where) in enumerate(zip(batch, places, strict=True)):
-            if len(where):
-                at = where[None] - n
-                questions[number] = Request(pairs.columns, pairs.donors[at], pairs.rows[at])
-        replies = self._model.predict(list(questions.values()))
-        for number, reply in zip(questions, replies, strict=True):
-            yield number, {method: values[0] for method, values in reply.items()}
+    def settle(self, questions: Sequence[Request], n_scored: int) -> Iterator[Predictions]:
+        """The model's own answers, for rows out of shuffled tables of `n_scored` rows."""
+        return self._model.predict(questions)
+
+    def _ask(self, questions: Sequence[Request], n_scored: int) -> Iterator[tuple[int, str, Array]]:
+        """The number of each question that has any rows, a method, and the model's answer."""
+        numbers = [number for number, each in enumerate(questions) if each.donors.size]
+        replies = self.settle([questions[at] for at in numbers], n_scored) if numbers else ()
+        for number, reply in zip(numbers, replies, strict=True):
+            for method, values in reply.items():
+                yield number, method, values[0]
 
     def _gives_labels(self, method: str) -> bool:
         return method == "predict" and self.link.classes is not None
@@ -202,8 +209,8 @@ class PairEvaluator(Evaluator):
             return margins
 
         first, *others = self._cut(tiling)  # the first may compile, which is for this thread to do
-        self._own = np.hstack([check(*first), *on_threads(check, others, self._n_threads)])
-        self._rounding = 16 * np.finfo(float).eps * np.abs(np.nan_to_num(self._own)).max()
+        self.own_margins = np.hstack([check(*first), *on_threads(check, others, self._n_threads)])
+        self._rounding = 16 * np.finfo(float).eps * np.abs(np.nan_to_num(self.own_margins)).max()
 
     def _agree(self, method: str, ours: Array, theirs: Array, sure: Array) -> bool:
         ours, theirs = ours[sure], theirs[sure]
