@@ -1,5 +1,7 @@
 """The paths for kernel machines, k-NN, MLPs and CatBoost."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -33,6 +35,7 @@ from tests.evaluators.kit import (
     requests_for,
     seeded,
     seeds,
+    shuffled_copies,
 )
 
 pytestmark = pytest.mark.filterwarnings(
@@ -273,6 +276,18 @@ def test_whole_runs_equal_the_batched_path(name, model, options):
     slow = permview.importance(model, X_test, y_test, engine="batched", **options)
     assert fast.engine.startswith("batched" if name == "mlp" and "method" in options else name)
     pd.testing.assert_frame_equal(fast.to_frame(), slow.to_frame(), rtol=1e-8, atol=1e-11)
+
+
+@pytest.mark.parametrize(("name", "model"), ONE_OF_EACH, ids=label)
+def test_rounding_bounds_the_gap_to_the_model(name, model):
+    X, y, X_test, _ = awkward(4, classes=3)
+    model, request = clone(model).fit(X, y), Request((0,), np.arange(80)[None, ::-1])
+    evaluator = pickle.loads(pickle.dumps(pick(model, X_test).evaluator))
+    [answers] = evaluator.predict([request])
+    assert evaluator.rounding("predict", answers.pop("predict")) is None
+    for method, ours in answers.items():
+        theirs = getattr(model, method)(shuffled_copies(X_test, request))
+        assert (np.abs(ours - theirs) <= evaluator.rounding(method, ours)).all()
 
 
 def test_only_different_rows_of_one_repeat_are_close_in_rank():

@@ -45,7 +45,8 @@ class Neighbours(PairEvaluator):
 
         weighted, targets = self._voters.weighted, self._voters.targets
         if hasattr(model, "classes_"):
-            self.link, self.n_outputs = Link(None, np.asarray(model.classes_)), len(model.classes_)
+            self.link = Link(None, np.asarray(model.classes_), log_odds=False)
+            self.n_outputs = len(model.classes_)
             self.slack = WEIGHT_ERROR if weighted else 0.0
         else:
             self.link, self.n_outputs = Link(), targets.shape[1]
@@ -78,10 +79,6 @@ class Neighbours(PairEvaluator):
         if self._ties_vary:
             return in_tables(self.baseline, questions, n_scored)
         return super().settle(questions, n_scored)
-
-    def error(self, method: str, scores: Array) -> Array:
-        """Where all neighbours agree, a probability is exactly 0 or 1."""
-        return np.asarray(self.slack * ((scores > 0) & (scores < 1)))
 
 
 def _voters(model: Any, labels_only: bool) -> Voters:

@@ -111,7 +111,9 @@ def _pair_up(
     places = np.empty(len(donors), dtype=np.intp)
     new_rows, new_donors = np.empty_like(places), np.empty_like(places)
     seen_by, place_of = np.full(n, -1), np.empty(n, dtype=np.intp)
-    for first in np.nonzero(twins == np.arange(n))[0]:
+    for first in range(n):
+        if twins[first] != first:
+            continue
         row = first
         while row >= 0:
             seen_by[levels[row]], place_of[levels[row]] = first, row

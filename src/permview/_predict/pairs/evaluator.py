@@ -11,7 +11,6 @@ from permview._base.types import Array, Columns, Floats, Indices, Predictions
 from permview._predict.base import Baseline, Evaluator, Request, Unsupported, Workload
 from permview._predict.batched import Batched
 from permview._predict.jit import first_call
-from permview._predict.links import Link
 from permview._predict.pairs.distinct import PairFinder, Pairs
 from permview._predict.pairs.ranks import close_in_rank
 from permview._predict.pairs.tiles import Tile, Tiling, on_threads
@@ -35,10 +34,7 @@ class PairEvaluator(Evaluator):
     """A subclass gives `margins`. The model settles whatever their rounding could decide."""
 
     calls_model = False
-    link: Link
     n_outputs: int
-    slack: float
-    """The most by which a margin can differ from the model's."""
     tile_rows: int
     """The most rows in a tile. They bound its memory, and the time between checkpoints."""
     tile_pairs = 1 << 21
@@ -59,13 +55,6 @@ class PairEvaluator(Evaluator):
     def is_quick(self, columns: Columns) -> bool:
         """False leaves all pairs of these columns to the model."""
         return True
-
-    def error(self, method: str, scores: Array) -> Array:
-        """The most by which a classifier's `scores` can differ from the model's."""
-        rounding = 2 * np.finfo(scores.dtype).eps * np.abs(scores)
-        if method == "predict_proba":
-            return np.asarray(2 * self.slack * scores * (1 - scores) + rounding)
-        return np.asarray(self.slack + rounding)
 
     def levels(self, columns: Columns) -> Indices:
         return self._finder.levels(columns)
@@ -140,7 +129,7 @@ class PairEvaluator(Evaluator):
     def _finish(self, margins: Floats, rows: Indices) -> tuple[Predictions, Array]:
         """Where a shuffle leaves the margins as they were, the scores stay the model's own."""
         predictions, doubt = self._apply(margins)
-        kept = (np.abs(margins - self.own_margins.take(rows, axis=1)) <= self._rounding).all(axis=0)
+        kept = (np.abs(margins - self.own_margins.take(rows, axis=1)) <= self._noise).all(axis=0)
         if kept.any():
             for method, values in predictions.items():
                 if not self._gives_labels(method):
@@ -166,7 +155,7 @@ class PairEvaluator(Evaluator):
             for method, scores in answers.predictions.items():
                 if method == "predict":
                     continue
-                columns, error = scores.reshape(len(scores), -1).T, partial(self.error, method)
+                columns, error = scores.reshape(len(scores), -1).T, partial(self._error, method)
                 if method == "predict_proba" and len(columns) == 2:
                     columns, error = columns[1:], partial(_of_both_classes, error)
                 for column in columns:
@@ -184,6 +173,10 @@ class PairEvaluator(Evaluator):
         for number, reply in zip(numbers, replies, strict=True):
             for method, values in reply.items():
                 yield number, method, values[0]
+
+    def _error(self, method: str, scores: Array) -> Array:
+        error = self.rounding(method, scores)
+        return np.zeros(scores.shape) if error is None else error
 
     def _gives_labels(self, method: str) -> bool:
         return method == "predict" and self.link.classes is not None
@@ -210,7 +203,7 @@ class PairEvaluator(Evaluator):
 
         first, *others = self._cut(tiling)  # the first may compile, which is for this thread to do
         self.own_margins = np.hstack([check(*first), *on_threads(check, others, self._n_threads)])
-        self._rounding = 16 * np.finfo(float).eps * np.abs(np.nan_to_num(self.own_margins)).max()
+        self._noise = 16 * np.finfo(float).eps * np.abs(np.nan_to_num(self.own_margins)).max()
 
     def _agree(self, method: str, ours: Array, theirs: Array, sure: Array) -> bool:
         ours, theirs = ours[sure], theirs[sure]
@@ -218,7 +211,7 @@ class PairEvaluator(Evaluator):
             return bool((ours == theirs).all())
         limit = 4 * self.slack + 16 * np.finfo(theirs.dtype).eps
         if self.link.classes is not None:
-            return bool((np.abs(ours - theirs) <= limit + self.error(method, theirs)).all())
+            return bool((np.abs(ours - theirs) <= limit + self._error(method, theirs)).all())
         return bool(np.allclose(ours, theirs, rtol=limit if self.link.inverse else 0, atol=limit))
 
 

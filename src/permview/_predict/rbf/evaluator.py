@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from permview._base.cancel import checkpoint
-from permview._base.types import Array, Floats
+from permview._base.types import Floats
 from permview._predict.base import Baseline, Workload
 from permview._predict.links import Link
 from permview._predict.pairs import table_values
@@ -15,7 +15,7 @@ from permview._predict.pairs.evaluator import PairEvaluator
 from permview._predict.pairs.tiles import Tile
 from permview._predict.rbf import Machine
 from permview._predict.rbf.sums import Block, Levels, add_block
-from permview._predict.rbf.votes import Votes, votes_of
+from permview._predict.rbf.votes import votes_of
 
 BLOCK_VECTORS = 128
 
@@ -47,10 +47,6 @@ class Rbf(PairEvaluator):
             add_block(block, self._machine.gamma, self._values, tile, levels, factors, margins)
         margins += self._machine.intercepts[:, None]
         return margins
-
-    def error(self, method: str, scores: Array) -> Array:
-        assert isinstance(self.link, Votes)
-        return self.link.error(method, scores)
 
 
 def _blocks(machine: Machine) -> Iterator[Block]:

@@ -45,12 +45,13 @@ class Votes(Link):
             close |= super().undecided(self._scores(margins), len(self.classes) * slack)
         return close
 
-    def error(self, method: str, scores: Array) -> Array:
-        """The most by which `scores` can differ from the model's."""
+    def rounding(self, method: str, values: Array, slack: float) -> Array | None:
+        if method == "predict":
+            return None
         eps, k = np.finfo(float).eps, len(self.classes)
         if method == "predict_proba":  # close to even odds, libsvm gives exactly even odds
-            return np.asarray((scores != 1 / k) * self._chance_error)
-        return np.asarray((k if self.by_class else 1) * self.slack + 2 * eps * np.abs(scores))
+            return np.asarray((values != 1 / k) * self._chance_error)
+        return np.asarray((k if self.by_class else 1) * slack + 2 * eps * np.abs(values))
 
     @property
     def _chance_error(self) -> float:
