@@ -129,11 +129,11 @@ class PairEvaluator(Evaluator):
     def _finish(self, margins: Floats, rows: Indices) -> tuple[Predictions, Array]:
         """Where a shuffle leaves the margins as they were, the scores stay the model's own."""
         predictions, doubt = self._apply(margins)
-        kept = (np.abs(margins - self.own_margins.take(rows, axis=1)) <= self._noise).all(axis=0)
-        if kept.any():
-            for method, values in predictions.items():
-                if not self._gives_labels(method):
-                    values[kept] = self.baseline.predictions[method][rows[kept]]
+        if scores := [method for method in predictions if not self._gives_labels(method)]:
+            changes = np.abs(margins - self.own_margins.take(rows, axis=1))
+            kept = np.flatnonzero((changes <= self._noise).all(axis=0))
+            for method in scores:
+                predictions[method][kept] = self.baseline.predictions[method][rows[kept]]
         return predictions, doubt
 
     def _apply(self, margins: Floats) -> tuple[Predictions, Array]:
