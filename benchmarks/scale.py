@@ -1,6 +1,6 @@
 """Growth with rows and features, peak memory, and two workers against one. Linux only.
 
-Run it as ``python benchmarks/scale.py [growth] [memory] [workers]`` on an idle machine.
+Run it as ``python benchmarks/scale.py [growth] [ranks] [memory] [workers]`` on an idle machine.
 """
 
 import multiprocessing
@@ -12,7 +12,10 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from lightgbm import LGBMClassifier
+from sklearn.datasets import make_classification
 from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.inspection import permutation_importance
 from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsRegressor
 from threadpoolctl import threadpool_limits
@@ -65,6 +68,25 @@ def growth():
         print(f"| {name} | {small[0]:.2f} s | {' | '.join(cells)} |", flush=True)
 
 
+def ranks():
+    print("LightGBM, 300 trees, 100 columns, AUC, 5 repeats. The limit is 12 times as long.\n")
+    X, y = make_classification(210_000, 100, n_informative=30, random_state=0)
+    model = LGBMClassifier(n_estimators=300, n_jobs=1, verbose=-1).fit(X[-10_000:], y[-10_000:])
+    options = {"scoring": "roc_auc", "random_state": 0}
+    ours = permview.importance(model, X[:2000], y[:2000], n_repeats=5, **options)  # compiles
+    theirs = permutation_importance(model, X[:2000], y[:2000], n_repeats=1, **options)
+    np.testing.assert_allclose(ours.importances[:, :1], theirs.importances, atol=1e-12)
+
+    def on(n_rows):
+        return timed(time.process_time, model, X[:n_rows], y[:n_rows], n_repeats=5, **options)[0]
+
+    # The small runs come before and after, in case the machine's pace drifts.
+    before, large, after = on(20_000), on(200_000), on(20_000)
+    small = (before + after) / 2
+    print("| 20,000 rows | 200,000 rows | Growth |\n|---|---|---|")
+    print(f"| {small:.1f} s | {large:.1f} s | {large / small:.1f}x |", flush=True)
+
+
 def megabytes(field):
     return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1e3
 
@@ -111,7 +133,8 @@ def workers():
 
 
 if __name__ == "__main__":
+    parts = {part.__name__: part for part in (growth, ranks, memory, workers)}
     with threadpool_limits(1):
-        for part in sys.argv[1:] or ("growth", "memory", "workers"):
-            {"growth": growth, "memory": memory, "workers": workers}[part]()
+        for name in sys.argv[1:] or parts:
+            parts[name]()
             print()

@@ -1,7 +1,8 @@
-"""AdaBoost, bagged trees and imbalanced-learn's ensembles."""
+"""AdaBoost, bagged trees, imbalanced-learn's ensembles, and scores that often tie."""
 
 import numpy as np
 import pytest
+import xgboost
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import ensemble
@@ -75,7 +76,11 @@ def test_imbalanced_learn(name, classes):
 @pytest.mark.parametrize("classes", [2, 10])
 @pytest.mark.parametrize(
     "model",
-    [CLASSIFIERS["stumps"], ensemble.RandomForestClassifier(**FEW, max_depth=2)],
+    [
+        CLASSIFIERS["stumps"],
+        ensemble.RandomForestClassifier(**FEW, max_depth=2),
+        xgboost.XGBClassifier(**FEW, n_jobs=1),
+    ],
     ids=type,
 )
 def test_tied_scores_are_the_models_own_bit_for_bit_without_asking_it(model, classes, monkeypatch):

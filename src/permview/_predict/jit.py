@@ -11,24 +11,30 @@ from permview._predict.cache import KernelFiles
 from permview._predict.loading import compile_elsewhere
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
     """Compile `function` to run without the GIL, cached on disk if anywhere is writable."""
     try:
-        compiled = numba.njit(nogil=True, error_model="numpy", cache=True)(function)
+        compiled = numba.njit(nogil=True, cache=True, **_OPTIONS)(function)
         # numba has no public way to replace its files. If this one goes, nothing is cached.
         if hasattr(compiled._cache, "_cache_file"):
             compiled._cache._cache_file = _Files(function, compiled.stats.cache_path)
             return cast(Function, compiled)
     except (AttributeError, OSError, RuntimeError):
         pass
-    return cast(Function, numba.njit(nogil=True, error_model="numpy")(function))
+    return cast(Function, numba.njit(nogil=True, **_OPTIONS)(function))
 
 
 def step(function: Function) -> Function:
     """A part of a kernel, compiled into it."""
-    return cast(Function, numba.njit(error_model="numpy", forceinline=True)(function))
+    return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+
+
+def part(function: Function) -> Function:
+    """A larger part, which stays a function of its own. Python must not call it."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
 class _Files:

@@ -37,7 +37,7 @@ def _classifier(model: Any, _: Table) -> Ensemble:
     if len(classes) == 2:  # the margin is the second class's votes less the first's
         values, total = values[:, 1:], total / 2
     link = Link(probabilities, classes)
-    order = InOrder(values, total, link)
+    order = InOrder(values, link, total)
     return Ensemble(nodes._replace(values=values / total), link, single_precision, in_order=order)
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from numpy import uint64 as u
 
 from permview._base.types import Array
-from permview._predict.jit import kernel, step
+from permview._predict.jit import part, step
 from permview._predict.trees.lanes import FEW_LANES, LANES, lanes_above
 from permview._predict.trees.layout import Trees
 from permview._predict.trees.nodes import goes_right
@@ -77,7 +77,7 @@ def _aligned(size: int, dtype: type) -> Array:
     return zeros[-zeros.ctypes.data % 64 // zeros.itemsize :][:size]
 
 
-@kernel
+@part
 def start_detours(trees: Trees, codes: Array, shuffles: Shuffles, work: Scratch, at: int) -> u:
     """Put the row in its leaves, and count the detours that start on the way there."""
     row, trails, place = u(shuffles.rows[at]), shuffles.trails, work.place
@@ -130,7 +130,7 @@ def _repeats_going_right(sides: Array, split: Any, given: Array, lanes: u) -> u:
     return right
 
 
-@kernel
+@part
 def _follow_paths(trees: Trees, own: Array, features: Array, work: Scratch) -> u:
     splits, sides, n_splits = trees.splits, trees.sides, u(len(trees.splits))
     given, place, gone, queue, detours, lanes = work
@@ -156,7 +156,7 @@ def _follow_paths(trees: Trees, own: Array, features: Array, work: Scratch) -> u
     return count
 
 
-@kernel
+@part
 def _climb_paths(trees: Trees, turns: Array, features: Array, work: Scratch) -> u:
     """`_follow_paths` for a row whose leaves are known. It visits only the shuffled splits."""
     splits, sides = trees.splits, trees.sides
@@ -185,7 +185,7 @@ def _climb_paths(trees: Trees, turns: Array, features: Array, work: Scratch) -> 
     return count
 
 
-@kernel
+@part
 def follow_detours(trees: Trees, own: Array, features: Array, work: Scratch, count: u) -> u:
     """Take each detour to a leaf, and count them again with their forks."""
     splits, sides, n_splits = trees.splits, trees.sides, u(len(trees.splits))

@@ -58,8 +58,12 @@ class Ensemble:
 
 
 class InOrder(NamedTuple):
-    """The model adds up these leaves in the order of its trees, from 0, and then divides."""
+    """The model adds these leaves to `start` in the order of its trees, and then divides."""
 
-    values: Floats
-    divisor: float
+    values: Array
+    """In the type in which it adds them."""
     link: Link
+    divisor: float = 1.0
+    start: Array | float = 0.0
+    slack: float = 0.0
+    """Not zero if the model's own order varies from call to call."""

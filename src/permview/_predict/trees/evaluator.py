@@ -1,6 +1,7 @@
 """Feeds requests to the tree kernels, in passes that fit their masks and the byte budget."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -159,14 +160,17 @@ class ReplayEvaluator(TreeEvaluator):
     is_sum = False
 
     def _terms_of(self, ensemble: Ensemble) -> tuple[Any, ...]:
-        assert ensemble.in_order
-        return self.layout.values, float(ensemble.in_order.divisor)
+        order = ensemble.in_order
+        assert order
+        start = np.full(self.trees.n_outputs, order.start, order.values.dtype)
+        return self.layout.values.astype(start.dtype), start, float(order.divisor)
 
     def _fill(self, *arguments: Any) -> None:
         replay(*arguments)
 
     def _check(self, ensemble: Ensemble, rows: Indices, sums: Floats) -> None:
-        self.slack = 1e-14  # a forest with threads adds its trees in any order
+        assert ensemble.in_order
+        self.slack = ensemble.in_order.slack
         verify.check(self, self.layout, rows, sums)
         self.slack = 0.0
 
@@ -196,8 +200,11 @@ def evaluator_for(baseline: Baseline, ensemble: Ensemble, workload: Workload) ->
         return MedianEvaluator(baseline, ensemble, workload)
     order, nodes = ensemble.in_order, ensemble.nodes
     if order and workload.ranked and set(baseline.predictions) != {"predict"}:
-        whole = replace(ensemble, nodes=nodes._replace(values=order.values), link=order.link)
-        return ReplayEvaluator(baseline, whole, workload)
+        nodes = nodes._replace(values=order.values.astype(float, copy=False))
+        with suppress(verify.Disagreed):  # another version of the library may round otherwise
+            return ReplayEvaluator(
+                baseline, replace(ensemble, nodes=nodes, link=order.link), workload
+            )
     return TreeEvaluator(baseline, ensemble, workload)
 
 

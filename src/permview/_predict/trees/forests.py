@@ -60,8 +60,10 @@ def _mean(model: Any, nodes: Nodes, in_order: bool) -> Ensemble:
     if len(model.classes_) == 2:
         nodes = nodes._replace(values=values[:, 1:])
     link = Link(shares, model.classes_, boundary=count / 2, log_odds=False)
-    rounds = in_order and bool(((values > 0) & (values < 1)).any())  # whole votes never do
-    order = InOrder(values, count, Link(None, model.classes_, log_odds=False)) if rounds else None
+    if not (in_order and ((values > 0) & (values < 1)).any()):  # whole votes are never rounded
+        return Ensemble(nodes, link, single_precision)
+    slack = 0.0 if effective_n_jobs(getattr(model, "n_jobs", None)) == 1 else 1e-14
+    order = InOrder(values, Link(None, model.classes_, log_odds=False), count, slack=slack)
     return Ensemble(nodes, link, single_precision, in_order=order)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy import uint64 as u
 
 from permview._base.types import Array
-from permview._predict.jit import kernel, step
+from permview._predict.jit import kernel, part, step
 from permview._predict.trees.layout import Trees
 from permview._predict.trees.trails import NO_TURN
 
@@ -42,7 +42,7 @@ def are_alike(trees: Trees, one: int, other: int) -> bool:
     return True
 
 
-@kernel
+@part
 def add_own_leaves(trees: Trees, place: Array, totals: Array) -> None:
     leaves, n_splits, total = trees.leaves, u(len(trees.splits)), 0
     if len(totals) == 1:

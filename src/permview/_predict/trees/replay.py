@@ -1,14 +1,14 @@
 """A kernel that adds up leaves in the model's own order, and so rounds exactly as it does.
 
-Votes give many rows the same score. If only the model could tell their order, a metric that ranks
-the rows would send nearly all of them back to it.
+Votes give many rows the same score, and single precision gives many nearly the same. If only the
+model could tell their order, a metric that ranks the rows would send most of them back to it.
 """
 
 import numpy as np
 from numpy import uint64 as u
 
 from permview._base.types import Array, Floats
-from permview._predict.jit import kernel
+from permview._predict.jit import kernel, part
 from permview._predict.trees.detours import Out, Scratch, Shuffles, follow_detours, start_detours
 from permview._predict.trees.lanes import add_to_lanes
 from permview._predict.trees.layout import Trees
@@ -19,7 +19,8 @@ _END = 2**32 - 1
 
 @kernel
 def replay(
-    values: Floats,
+    values: Array,
+    first_sums: Array,
     divisor: float,
     trees: Trees,
     codes: Array,
@@ -30,16 +31,17 @@ def replay(
     stop: int,
 ) -> None:
     """Fill `out` for the rows from `start` to `stop`."""
-    margins, totals = out.margins, np.empty(trees.n_outputs)
-    sums = np.zeros(
-        len(margins) * len(totals) * np.int64(work.lanes)
-    )  # by feature, output and lane
+    margins, totals, lanes = out.margins, np.empty_like(first_sums), np.int64(work.lanes)
+    sums = np.empty(len(margins) * len(totals) * lanes, values.dtype)  # by feature, output and lane
     heads, nexts = np.empty(len(work.place), np.uint32), np.empty(len(work.detours), np.uint32)
     touched = np.empty(len(margins), np.uint32)
     for at in range(start, stop):
         count = start_detours(trees, codes, shuffles, work, at)
         count = follow_detours(trees, codes[shuffles.rows[at]], shuffles.features, work, count)
         n_touched = _chain(trees, work, count, heads, nexts, out.moved[:, at], touched)
+        for place in range(len(margins) * len(totals)):
+            totals[place % len(totals)] = first_sums[place % len(totals)]
+            sums[place * lanes : (place + 1) * lanes] = first_sums[place % len(totals)]
         _add_trees(trees, work, values, heads, nexts, touched[:n_touched], totals, sums)
         for feature in range(len(margins)):
             for output in range(len(totals)):
@@ -47,10 +49,9 @@ def replay(
                 for repeat in range(margins.shape[2]):
                     total = sums[first + u(repeat)] if out.moved[feature, at] else totals[output]
                     margins[feature, at, repeat, output] = total / divisor
-        sums[:] = 0
 
 
-@kernel
+@part
 def _chain(
     trees: Trees, work: Scratch, count: u, heads: Array, nexts: Array, moved: Array, touched: Array
 ) -> int:
@@ -67,7 +68,7 @@ def _chain(
     return n_touched
 
 
-@kernel
+@part
 def _add_trees(
     trees: Trees,
     work: Scratch,
@@ -80,7 +81,6 @@ def _add_trees(
 ) -> None:
     """Add each tree's detours to their repeats, and the row's own leaf to all the others."""
     outputs, width, lanes, gone = trees.outputs, u(trees.n_outputs), work.lanes, work.gone[0]
-    totals[:] = 0
     for tree in range(len(heads)):
         number = heads[tree]
         while number != _END:

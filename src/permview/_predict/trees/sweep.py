@@ -10,7 +10,7 @@ import numpy as np
 from numpy import uint64 as u
 
 from permview._base.types import Array
-from permview._predict.jit import kernel, step
+from permview._predict.jit import kernel, part, step
 from permview._predict.trees.layout import Trees
 from permview._predict.trees.nodes import add_own_leaves, are_alike, goes_right, values_of
 
@@ -49,7 +49,8 @@ def sweep(trees: Trees, codes: Array, axes: Axes, found: Found, start: int, stop
     queue = np.empty(len(trees.splits) + 2, np.uint32)
     detours = np.empty(len(trees.splits) + len(place) + 1, _DETOUR)
     staying = np.zeros((len(place), n_features, 2), np.int32)
-    staying[:, :, 1] = axes.sizes
+    for feature in range(n_features):  # to assign an array would take seconds to compile
+        staying[:, feature, 1] = axes.sizes[feature]
     steps = np.zeros((axes.starts[-1] + 1, trees.n_outputs), np.int64)
     marks, seen = np.zeros(len(steps), np.bool_), np.empty(n_features, np.int64)
     for row in range(start, stop):
@@ -70,7 +71,7 @@ def sweep(trees: Trees, codes: Array, axes: Axes, found: Found, start: int, stop
                 _add_spans(trees, axes, feature, row, totals, steps, marks, found)
 
 
-@kernel
+@part
 def _follow_paths(
     trees: Trees, own: Array, axes: Axes, place: Array, staying: Array, queue: Array, detours: Array
 ) -> u:
@@ -101,7 +102,7 @@ def _follow_paths(
     return count
 
 
-@kernel
+@part
 def _follow_detours(
     trees: Trees, own: Array, features: Array, queue: Array, detours: Array, count: u
 ) -> u:
@@ -131,7 +132,7 @@ def _follow_detours(
     return count
 
 
-@kernel
+@part
 def _mark_steps(
     trees: Trees, axes: Axes, place: Array, detours: Array, steps: Array, marks: Array, seen: Array
 ) -> None:
@@ -169,7 +170,7 @@ def _keeps_label(trees: Trees, total: int, steps: Array) -> bool:
     return lowest > trees.boundary + trees.doubt or highest < trees.boundary - trees.doubt
 
 
-@kernel
+@part
 def _add_spans(
     trees: Trees,
     axes: Axes,

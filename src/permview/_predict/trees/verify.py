@@ -16,6 +16,10 @@ N_ROWS = 128
 _DISAGREED = "the trees path disagreed with the model on sample rows"
 
 
+class Disagreed(Unsupported):
+    """The sample rows came out otherwise than the model has them."""
+
+
 def sample(layout: Layout) -> Indices:
     """Rows from all over the table, and one of each category."""
     n = len(layout.codes)
@@ -34,7 +38,7 @@ def calibrate(
     offset = np.median(gaps, axis=0)
     slack = _slack(ensemble, layout, sums, offset)
     if not (np.abs(gaps - offset) <= slack).all():
-        raise Unsupported(_DISAGREED)
+        raise Disagreed(_DISAGREED)
     return offset, slack
 
 
@@ -84,4 +88,4 @@ def _compare(evaluator: MarginEvaluator, margins: Floats, theirs: Predictions) -
         else:
             agree = np.isclose(ours, theirs[method], rtol=limit, atol=limit)
         if not agree.all():
-            raise Unsupported(_DISAGREED)
+            raise Disagreed(_DISAGREED)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy import uint64 as u
 
 from permview._base.types import Array
-from permview._predict.jit import kernel, step
+from permview._predict.jit import kernel, part, step
 from permview._predict.trees.detours import Out, Scratch, Shuffles, follow_detours, start_detours
 from permview._predict.trees.lanes import add_to_lanes, lanes_above
 from permview._predict.trees.layout import Trees
@@ -29,7 +29,7 @@ def walk(
         _write(trees, totals, sums, work.lanes, u(at), out.margins)
 
 
-@kernel
+@part
 def _drop_harmless(trees: Trees, total: int, work: Scratch, push: Array, count: u) -> u:
     """Keep only the repeats whose detours could, at their very worst, change the row's label.
 
@@ -53,7 +53,7 @@ def _drop_harmless(trees: Trees, total: int, work: Scratch, push: Array, count: 
     return kept
 
 
-@kernel
+@part
 def _swap_leaves(trees: Trees, work: Scratch, count: u, sums: Array, moved: Array) -> None:
     n_splits, leaves, outputs = u(len(trees.splits)), trees.leaves, trees.outputs
     for detour in work.detours[:count]:

@@ -1,5 +1,6 @@
 """Reads XGBoost from its saved model. treelite refuses those that were fitted on categories."""
 
+import json
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -9,12 +10,13 @@ import pandas as pd
 
 from permview._adapters.data import Table
 from permview._adapters.data.matrices import SparseTable
-from permview._base.types import Array
+from permview._base.types import Array, Floats
 from permview._predict.base import Unsupported
-from permview._predict.links import booster_link
+from permview._predict.links import Link, booster_link
+from permview._predict.loading import load
 from permview._predict.recognise import numbers_or_codes
 from permview._predict.trees import ubjson
-from permview._predict.trees.ensemble import Ensemble, Nodes
+from permview._predict.trees.ensemble import Ensemble, InOrder, Nodes
 
 _INVERSES = {
     "binary:logistic": "sigmoid",
@@ -61,7 +63,43 @@ def _xgboost(model: Any, table: Table) -> Ensemble:
             raise Unsupported("the categories that XGBoost saved are not those of X")
         return np.where((values == absent) | (is_sparse & (values == 0)), np.nan, values)
 
-    return Ensemble(nodes, link, read, partial(model.predict, output_margin=True), np.float32)
+    margins, order = partial(model.predict, output_margin=True), _in_order(learner, nodes, link)
+    return Ensemble(nodes, link, read, margins, np.float32, order)
+
+
+def _in_order(learner: dict[str, Any], nodes: Nodes, link: Link) -> InOrder | None:
+    objective = learner["objective"]["name"]
+    if link.classes is None or objective not in ("binary:logistic", "multi:softprob"):
+        return None
+    try:
+        start = np.array(json.loads(learner["learner_model_param"]["base_score"]), np.float32)
+    except (LookupError, ValueError):
+        return None
+    if objective == "binary:logistic":
+        start = -np.log(np.float32(1) / start - np.float32(1), dtype=float)
+    values = nodes.values.astype(np.float32)
+    return InOrder(values, _ByProbability(_probabilities, link.classes), start=start)
+
+
+class _ByProbability(Link):
+    """Margins that differ can round to equal probabilities, and the label follows those."""
+
+    def apply(self, method: str, margins: Floats) -> Array:
+        return Link(None, self.classes).apply(method, _probabilities(margins))
+
+
+def _probabilities(margins: Floats) -> Array:
+    """With each of XGBoost's own roundings."""
+    is_binary, one = margins.shape[-1] == 1, np.float32(1)
+    powers = margins.astype(np.float32, order="C")
+    powers = (
+        np.minimum(-powers, np.float32(88.7)) if is_binary else powers - powers.max(-1)[..., None]
+    )
+    load("trees.single").exp_in_place(powers.reshape(-1))
+    if is_binary:
+        chance = one / (powers + one)
+        return np.concatenate([one - chance, chance], axis=-1)
+    return np.asarray(powers / powers.sum(axis=-1, keepdims=True, dtype=float).astype(np.float32))
 
 
 def _nodes(saved: dict[str, Any], n_trees: int) -> Nodes:
