@@ -36,6 +36,8 @@ class Schedule:
         self._fraction = 0.0
         row_bytes = sum(max(values[:1].nbytes, 8) for values in inputs.predictions.values())
         self._most_units = max(SLICE_BYTES // (inputs.n_scored * max(row_bytes, 8)), 1)
+        # Each feature of a slice also has a new tally, and flags, with an entry for each row.
+        self._most_keys = max(SLICE_BYTES // (16 * inputs.n_scored), inputs.n_jobs)
 
     def next_slice(self, state: State, evaluator: Evaluator, seconds_left: float) -> Slice:
         """The next repeats of the features that have had the fewest."""
@@ -54,7 +56,9 @@ class Schedule:
         else:  # nobody sees the order, and one feature's repeats share the most work
             n_repeats = min(units, room)
         repeats = range(start, start + n_repeats)
-        return Slice(keys[: units // n_repeats].tolist(), repeats, state.taken)
+        return Slice(
+            keys[: min(units // n_repeats, self._most_keys)].tolist(), repeats, state.taken
+        )
 
     def record(self, work: Slice, seconds: float) -> None:
         self.unit_seconds = max(seconds / (len(work.keys) * len(work.repeats)), 1e-7)
