@@ -33,6 +33,15 @@ _BY_COLUMN = (
 """Parameters that can refer to columns by name or position."""
 
 
+def refers_to_columns(estimator: Any) -> bool:
+    """Whether its parameters name columns, so that it cannot be fitted without them."""
+    return any(
+        isinstance(value, ColumnTransformer)
+        or (key.endswith(_BY_COLUMN) and not isinstance(value, str | None))
+        for key, value in estimator.get_params().items()
+    )
+
+
 class Refit(Evaluator):
     """A request's columns are left out, and its donors ignored.
 
@@ -64,12 +73,7 @@ class Refit(Evaluator):
             )
         self._methods, self._scorers = methods, scorers
         self._template = seeded_clone(estimator, seed)
-        params = self._template.get_params()
-        self._hold = any(
-            isinstance(value, ColumnTransformer)
-            or (key.endswith(_BY_COLUMN) and not isinstance(value, str | None))
-            for key, value in params.items()
-        )
+        self._hold = refers_to_columns(self._template)
         how = "held constant, as the model refers to it" if self._hold else "left out"
         self.reason = f"refit: a clone is fitted with each feature {how}"
 
