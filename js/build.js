@@ -1,4 +1,4 @@
-// Builds the two files that the Python package ships: loader.js and app.js.
+// Builds the files that the Python package ships: loader.js, app.js and report.js.
 
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { build, transform } from "esbuild";
@@ -38,3 +38,14 @@ const app = await build({
 });
 writeFileSync(`${out}/app.js`, app.outputFiles[0].text + notices(Object.keys(app.metafile.inputs)));
 await build({ ...options, entryPoints: ["src/loader.ts"], outdir: out });
+
+// A report draws any Altair chart, so it has Vega-Lite too.
+const report = await build({
+  ...options,
+  entryPoints: ["src/report.ts"],
+  format: "iife",
+  metafile: true,
+  write: false,
+});
+const licences = notices(Object.keys(report.metafile.inputs));
+writeFileSync(`${out}/report.js`, report.outputFiles[0].text + licences);

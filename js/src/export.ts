@@ -1,4 +1,4 @@
-// CSV, SVG and PNG files, and the Python call.
+// The report, CSV, SVG and PNG files, and the Python call.
 
 import { button, h, type Part, setText } from "./dom";
 import type { Kernel } from "./kernel";
@@ -16,6 +16,10 @@ export function exportMenu(kernel: Kernel): Part {
       note.textContent = await work().catch((error: Error) => error.message);
     });
   const copy = action("Copy Python call", () => copyText(call));
+  const report = action("Report", async () => {
+    const { html = "" } = await kernel.ask({ type: "report" });
+    return save("html", new Blob([html], { type: "text/html" }));
+  });
   const csv = action("CSV", async () => {
     // The byte order mark tells spreadsheets that the file is UTF-8.
     return save("csv", new Blob(["\ufeff", (await kernel.ask({ type: "csv" })).csv ?? ""]));
@@ -28,7 +32,7 @@ export function exportMenu(kernel: Kernel): Part {
     const canvas = await view.toCanvas(Math.min(2, LONGEST_CANVAS / (view.height() + 200)));
     return save("png", await new Promise((done) => canvas.toBlob(done)));
   });
-  const tray = h("div", { class: "pv-tray", hidden: "" }, csv, svg, png, copy, note, call);
+  const tray = h("div", { class: "pv-tray", hidden: "" }, report, csv, svg, png, copy, note, call);
   const toggle = button("Export", () => {
     tray.hidden = !tray.hidden;
     toggle.ariaExpanded = String(!tray.hidden);

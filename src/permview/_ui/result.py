@@ -12,6 +12,8 @@ from permview._base.types import Floats, Status
 from permview._results.record import Record
 from permview._results.stored import dump, load
 from permview._ui.charts import chart
+from permview._ui.report import Destination
+from permview._ui.report.importances import importance_report
 from permview._ui.text import as_html, as_text
 
 if TYPE_CHECKING:
@@ -147,6 +149,17 @@ class Result:
             How many bars to show.
         """
         return chart({"": self._record}, top)
+
+    def to_html(self, path: Destination = None) -> str | None:
+        """A report in one file that opens offline: each metric's chart and table, and the findings.
+
+        Parameters
+        ----------
+        path : str or path, default None
+            Where to write it. With None, its text is returned.
+        """
+        charts = (self[metric].chart() for metric in self._record.metrics)
+        return importance_report(self._record, charts, path)
 
     def __repr__(self) -> str:
         return as_text(self._record)

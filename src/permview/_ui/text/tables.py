@@ -80,13 +80,13 @@ def _table(record: Record, frame: pd.DataFrame, top: int = _TOP) -> _Table:
     ]
     return _Table(
         heading=f"{record.method.title}: {words.summary(record)}{status}",
-        columns=_columns(record, shown),
+        columns=text_columns(record, shown),
         effects=(effects / (effects.abs().max() or 1.0)).tolist(),
         notes=[note for note in notes if note],
     )
 
 
-def _columns(record: Record, shown: pd.DataFrame) -> dict[str, list[str]]:
+def text_columns(record: Record, shown: pd.DataFrame) -> dict[str, list[str]]:
     text, labels = column_format(shown["importance"]), words.labels(record)
     columns = {
         "Feature": [labels[name] for name in shown["feature"]],

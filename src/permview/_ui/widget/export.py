@@ -1,4 +1,6 @@
-"""Results as a CSV file."""
+"""Results as a CSV file, or as a report."""
+
+from typing import Any
 
 import pandas as pd
 
@@ -12,6 +14,14 @@ def as_csv(results: dict[str, Record]) -> str:
     frames = {label: result.frame() for label, result in results.items()}
     frame = frames[""] if "" in frames else pd.concat(frames, names=["result"]).reset_index(0)
     return str(frame.map(_as_text).to_csv(index=False, lineterminator="\r\n"))
+
+
+def as_report(panel: Any) -> str:
+    """The panel's own ``to_html``, or that of its ``snapshot``, which does not wait for the run."""
+    source = panel if hasattr(panel, "to_html") else getattr(panel, "snapshot", None)
+    if source is None:
+        raise ValueError("There is no result to report yet.")
+    return str(source.to_html())
 
 
 def _as_text(cell: object) -> object:

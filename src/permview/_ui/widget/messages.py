@@ -101,13 +101,18 @@ class AskCsv(TypedDict):
     id: str
 
 
+class AskReport(TypedDict):
+    type: Literal["report"]
+    id: str
+
+
 class AskExamples(TypedDict):
     type: Literal["examples"]
     id: str
     feature: str
 
 
-Command = Button | ChangeView | Regroup | Drawn | AskCsv | AskExamples
+Command = Button | ChangeView | Regroup | Drawn | AskCsv | AskReport | AskExamples
 
 
 class Table(TypedDict):
@@ -121,5 +126,6 @@ class Reply(TypedDict, total=False):
 
     id: str
     csv: str
+    html: str
     tables: list[Table]
     error: str

@@ -17,7 +17,7 @@ from permview._ui.charts.view import Sort, View
 from permview._ui.text.words import metric_name
 from permview._ui.widget import bundle, host
 from permview._ui.widget.details import trace
-from permview._ui.widget.export import as_csv
+from permview._ui.widget.export import as_csv, as_report
 from permview._ui.widget.messages import Advice, Choices, Command, Controls, Reply, State
 from permview._ui.widget.static_output import StaticOutput, draw, labelled_text
 
@@ -164,6 +164,8 @@ class Panel(anywidget.AnyWidget):
     def _obey(self, command: Command) -> Reply:
         if command["type"] == "csv":
             return {"csv": as_csv(self._results())}
+        if command["type"] == "report":
+            return {"html": as_report(self)}
         if command["type"] == "view":
             self._view = replace(self._view, **command["change"])
         elif command["type"] == "drawn":
