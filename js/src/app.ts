@@ -6,38 +6,45 @@ import { detail } from "./detail";
 import { h, hasFocus } from "./dom";
 import { findings } from "./findings";
 import { footer } from "./footer";
+import { disableControls, dropStrayClicks, keepKeys } from "./guards";
 import { header } from "./header";
 import { Kernel, type Traits } from "./kernel";
+import { reportPresence } from "./presence";
+import { sticky } from "./sticky";
 import { still } from "./still";
 import { toolbar } from "./toolbar";
 
 const POLL_MS = 300;
 
 export function render({ model, el, signal }: RenderProps<Traits>) {
-  const kernel = new Kernel(model);
+  const kernel = new Kernel(model, signal);
+  const chosenRow = (): Element | undefined =>
+    root.querySelector("[role=option]:focus-visible") ??
+    [...root.querySelectorAll<HTMLElement>("[role=option]")].find(
+      (row) => row.dataset.name === kernel.selected.at(-1),
+    );
   const parts = [
     header(kernel),
     toolbar(kernel),
     chart(kernel, signal),
     footer(kernel),
-    detail(kernel, signal),
+    sticky(detail(kernel, signal), chosenRow, signal),
     findings(kernel),
     still(kernel),
   ];
   const root = h("div", { class: "permview tex2jax_ignore mathjax_ignore", tabindex: "-1" });
   root.append(h("style", {}, STYLE), ...parts.map((part) => part.el));
-  root.addEventListener("keydown", (event) => {
-    // To a notebook, plain keys are commands, such as "d d" to delete the cell.
-    const shortcut = event.ctrlKey || event.metaKey || event.altKey;
-    if (!shortcut && !(event.shiftKey && event.key === "Enter")) event.stopPropagation();
-  });
+  keepKeys(root);
+  dropStrayClicks(root);
   el.append(root);
+  reportPresence(kernel, signal);
 
   const draw = paced(() => {
     if (signal.aborted) return;
     const hadFocus = hasFocus(root);
     root.dataset.status = kernel.state.controls.status;
     for (const part of parts) part.update(kernel.state);
+    if (kernel.dead) disableControls(root);
     // If the update removed the focused button, keep the focus inside the widget.
     if (hadFocus && !root.querySelector<HTMLElement>(":focus")?.offsetParent) {
       root.focus({ preventScroll: true });

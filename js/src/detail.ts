@@ -1,6 +1,7 @@
 // What opens with a selection: its actions, and a closer look at the feature chosen last.
 
 import { button, h, type Part, setText, whenChanged } from "./dom";
+import { togetherLabel } from "./findings";
 import type { Kernel } from "./kernel";
 import type { Table } from "./messages";
 import { mount } from "./plot";
@@ -25,6 +26,7 @@ export function detail(kernel: Kernel, signal: AbortSignal): Part {
       el.hidden = !selected.length;
       setText(name, state.trace?.feature ?? selected.at(-1) ?? "");
       setText(count, selected.length > 1 ? `${selected.length} selected` : "");
+      setText(together, togetherLabel(state));
       together.hidden = selected.length < 2 || !state.controls.actions.includes("regroup");
       for (const part of parts) part.update(state);
     },

@@ -37,8 +37,10 @@ export function exportMenu(kernel: Kernel): Part {
     tray.hidden = !tray.hidden;
     toggle.ariaExpanded = String(!tray.hidden);
     note.textContent = "";
+    kernel.send({ type: "poll" }); // a name in the call may have been given to something else
   });
   toggle.ariaExpanded = "false";
+  for (const control of [toggle, svg, png, copy]) control.dataset.local = "";
   return {
     el: h("div", { class: "pv-export" }, toggle, tray),
     update({ controls }) {

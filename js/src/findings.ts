@@ -2,9 +2,11 @@
 
 import { button, h, type Part, setText, whenChanged } from "./dom";
 import type { Kernel } from "./kernel";
-import type { Advice } from "./messages";
+import type { Advice, State } from "./messages";
 
 const AT_FIRST = 2;
+
+export const togetherLabel = ({ controls }: State) => controls.together ?? "Shuffle together";
 
 export function findings(kernel: Kernel): Part {
   const list = h("ul", { "aria-label": "Findings" });
@@ -14,11 +16,12 @@ export function findings(kernel: Kernel): Part {
     update();
   });
   toggle.className = "pv-link";
+  toggle.dataset.local = "";
 
   function item({ message, regroup }: Advice) {
     const el = h("li", { class: "pv-callout" }, h("p", {}, message));
     const together = () => kernel.send({ type: "regroup", features: regroup });
-    if (regroup.length) el.append(button("Shuffle together", together));
+    if (regroup.length) el.append(button(togetherLabel(kernel.state), together));
     return el;
   }
   const fill = whenChanged((shown: Advice[]) => list.replaceChildren(...shown.map(item)));

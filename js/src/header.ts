@@ -12,6 +12,7 @@ export function header(kernel: Kernel): Part {
   const announcer = h("span", { class: "pv-unseen", role: "status" });
   const progress = h("progress", { max: "1", "aria-label": "Progress" });
   const error = h("p", { class: "pv-error", role: "alert" });
+  const note = h("p", { class: "pv-callout pv-note", role: "status" });
   const toggle = pauseButton(kernel);
   const more = button("More", () => kernel.send({ type: "more" }), {
     title: "Run more repeats",
@@ -30,6 +31,7 @@ export function header(kernel: Kernel): Part {
       verdicts,
       announcer,
       error,
+      note,
     ),
     update(state) {
       const { picture, controls } = state;
@@ -39,6 +41,7 @@ export function header(kernel: Kernel): Part {
       setText(status, controls.text);
       setText(announcer, controls.status);
       setText(error, controls.error);
+      setText(note, controls.note ?? "");
       progress.value = controls.fraction;
       toggle.update(state);
       more.hidden = !controls.actions.includes("more");
@@ -59,7 +62,8 @@ function pauseButton(kernel: Kernel): Part {
   });
   function show(controls: Controls) {
     const action = offered(controls);
-    if (action !== asked) asked = undefined;
+    // A run can be resumed and fail again between two states, so an answer ends the wait too.
+    if (action !== asked || (asked === "resume" && !kernel.waiting)) asked = undefined;
     setText(el, action ? labels[action][asked ? 1 : 0] : "");
   }
   el.className = "pv-pause";

@@ -12,22 +12,22 @@ const MOST_ROWS = 100;
 export function still(kernel: Kernel): Part {
   const el = h("style");
   let timer: ReturnType<typeof setTimeout> | undefined;
-  const draw = whenChanged((picture: Picture | null) => {
+  const draw = whenChanged(([stage, picture]: [string, Picture | null]) => {
     clearTimeout(timer);
     if (!picture || picture.rows.length > MOST_ROWS) return;
     timer = setTimeout(async () => {
       const svg = await standalone(picture).toSVG();
-      if (el.isConnected) kernel.send({ type: "drawn", svg });
+      if (el.isConnected) kernel.send({ type: "drawn", svg, stage });
     }, SETTLE_MS);
   });
   return {
     el,
-    update({ still, picture, controls }) {
+    update({ still, stage, picture, unsearched, controls }) {
       setText(
         el,
         `.${still}, .jp-OutputArea-child:has(.${still}):not(:has(.permview)) { display: none }`,
       );
-      draw(controls.status === "done" ? picture : null);
+      draw([stage, controls.status === "running" ? null : (unsearched ?? picture)]);
     },
   };
 }

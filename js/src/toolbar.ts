@@ -1,6 +1,6 @@
 // Search, metric, sort and the number of rows. The kernel picks the rows to match.
 
-import { h, hasFocus, type Part, whenChanged } from "./dom";
+import { h, hasFocus, type Part, setText, whenChanged } from "./dom";
 import { exportMenu } from "./export";
 import type { Kernel } from "./kernel";
 import type { Sort, ViewChange } from "./messages";
@@ -10,18 +10,25 @@ export function toolbar(kernel: Kernel): Part {
   const search = h("input", { type: "search", placeholder: "Search", "aria-label": "Search" });
   search.addEventListener("input", () => change({ query: search.value }));
   const top = h("input", { type: "number", min: "1", required: "" });
-  top.addEventListener("input", () => top.validity.valid && change({ top: top.valueAsNumber }));
+  const complaint = h("span", { class: "pv-complaint", role: "alert", hidden: "" });
+  function checkTop() {
+    const { valid } = top.validity;
+    top.ariaInvalid = String(!valid);
+    setText(complaint, valid ? "" : "Top must be a whole number, 1 or more.");
+    return valid;
+  }
+  top.addEventListener("input", () => checkTop() && change({ top: top.valueAsNumber }));
   const metric = menu("Metric", (metric) => change({ metric }));
   const sort = menu("Sort", (sort) => change({ sort: sort as Sort }));
   const exports = exportMenu(kernel);
-  const fields = [search, metric.el, sort.el, h("label", {}, "Top", top), exports.el];
+  const fields = [search, metric.el, sort.el, h("label", {}, "Top", top), complaint, exports.el];
   return {
     el: h("div", { class: "pv-toolbar" }, ...fields),
     update(state) {
       const { choices } = state;
       // The kernel's echo may lag behind someone who is typing.
       if (!hasFocus(search)) search.value = choices.query;
-      if (!hasFocus(top)) top.valueAsNumber = choices.top;
+      if (!hasFocus(top) && complaint.hidden) top.valueAsNumber = choices.top;
       const sorts = choices.sorts.map((name): [string, string] => [name, name]);
       metric.show(choices.metrics, choices.metric);
       sort.show(sorts, choices.sort);

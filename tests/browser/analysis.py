@@ -19,14 +19,18 @@ limbs, height = make_limbs(300)
 ridge = Ridge().fit(limbs, height)
 
 
+delay = 0.01
+
+
 def slow(rows):
-    time.sleep(0.01)
+    time.sleep(delay)
     return linear.predict(rows)
 
 
-def endless():
+def endless(**options):
     """A run that outlasts any test."""
-    return permview.explain(slow, X, y, scoring="accuracy", n_repeats=10_000, engine="plain")
+    options = {"scoring": "accuracy", "n_repeats": 10_000, "engine": "plain"} | options
+    return permview.explain(slow, X, y, **options)
 
 
 def named(names, **options):

@@ -2,7 +2,9 @@
 
 import ast
 import secrets
+from urllib.parse import unquote
 
+import nbformat
 from playwright.sync_api import expect
 
 from tests.browser.harness import wait_until, write_notebook
@@ -18,14 +20,42 @@ class Lab:
         write_notebook(self.path, "", kernel=kernel)
         prefix = f"lab/workspaces/{self.path.stem}/tree" if route == "lab" else route
         page.goto(server.url(f"{prefix}/{self.path.name}"))
-        self._wait_for_kernel()
+        self.wait_for_kernel()
         if route == "lab":
             page.evaluate("window.jupyterapp.shell.collapseLeft()")
 
-    def reload(self):
+    def reload(self, wait=True):
+        """A busy kernel does not answer, so do not `wait` for one."""
         self.command("docmanager:save")
         self.page.reload()
-        self._wait_for_kernel()
+        if wait:
+            self.wait_for_kernel()
+
+    def saved(self, index):
+        """Save the notebook, and give the HTML of a cell's outputs as it is on disk."""
+        self.page.evaluate(f"{_PANEL}.context.save()")
+        outputs = nbformat.read(self.path, 4).cells[index].outputs
+        return unquote("".join(each.get("data", {}).get("text/html", "") for each in outputs))
+
+    def saves(self, index, *texts):
+        """Wait until what is saved of a cell has all these texts, and give it."""
+
+        def ready():
+            html = self.saved(index)
+            return all(text in html for text in texts) and html
+
+        return wait_until(ready, f"{texts} to be saved")
+
+    def on_cell(self, index, command):
+        self.page.evaluate(f"(index) => {{ ({_PANEL}.content).activeCellIndex = index }}", index)
+        self.command(command)
+
+    def interrupt(self):
+        self.page.wait_for_function(f"Boolean({_KERNEL})")
+        self.page.evaluate(f"{_KERNEL}.interrupt()")
+
+    def restart(self):
+        self.page.evaluate(f"{_KERNEL}.restart()")
 
     def command(self, name, **arguments):
         script = "async ([name, args]) => { await window.jupyterapp.commands.execute(name, args) }"
@@ -88,7 +118,7 @@ class Lab:
     def shut_down(self):
         self.page.evaluate(f"{_PANEL}.sessionContext.shutdown()")
 
-    def _wait_for_kernel(self):
+    def wait_for_kernel(self):
         self.page.wait_for_function(f"{_KERNEL}?.connectionStatus === 'connected'")
         self.page.evaluate(f"async () => {{ await {_KERNEL}.info }}")
         expect(self.page.locator("#jupyterlab-splash")).to_have_count(0)

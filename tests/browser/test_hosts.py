@@ -112,8 +112,9 @@ def show_as_on_another_host(lab, mark, unmark, code="endless()"):
 
 
 def test_on_colab_the_browser_asks_for_updates(lab):
-    module = "sys.modules['google.colab']"
-    streams_and_obeys(show_as_on_another_host(lab, f"{module} = sys", f"del {module}"))
+    module = "type(get_ipython().kernel).__module__"
+    marks = f"real, {module} = {module}, 'google.colab._kernel'", f"{module} = real"
+    streams_and_obeys(show_as_on_another_host(lab, *marks))
     assert lab.python(value="(w._state['poll'], w._carrier)") == (True, None)
 
 

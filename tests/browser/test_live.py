@@ -110,6 +110,11 @@ def test_a_failure_shows_in_the_widget_and_keeps_the_repeats(lab):
     widget.reaches("failed")
     expect(widget.root.get_by_role("alert")).to_contain_text("<b>out of memory</b>")
     expect(widget.marks("bars")).to_have_count(5)
+    widget.button("Resume").click()  # it fails again at once
+    expect(widget.button("Resume")).to_be_visible()
+    lab.python("broken.clear()")
+    widget.reaches("failed").button("Resume").click()
+    widget.reaches("running").moves()
 
 
 def test_interrupting_a_wait_pauses_the_run(lab):

@@ -53,8 +53,7 @@ def test_regrouping_from_a_finding_copying_the_call_and_undoing(lab, use):
     use(widget.button("Copy Python call"))
     expect(widget.root).to_contain_text("Copied")
     call = lab.page.evaluate("navigator.clipboard.readText()")
-    again = f"eval({call!r}, dict(permview=permview, model=ridge, X=limbs, y=height)).result()"
-    assert lab.python(value=f"{again}.to_frame().equals(w.result().to_frame())")
+    assert lab.python(value=f"{call}.result().to_frame().equals(w.result().to_frame())")
 
     use(widget.button("Undo"))
     lab.page.mouse.move(0, 0)

@@ -1,5 +1,6 @@
 """The messages between the kernel and the browser."""
 
+import gzip
 import io
 import json
 import time
@@ -11,7 +12,7 @@ from sklearn.linear_model import Ridge
 
 import permview
 from js import generate_messages
-from permview._ui.widget import messages, static_output
+from permview._ui.widget import bundle, messages, static_output
 from permview.datasets import make_limbs
 
 X, y = make_limbs(100)
@@ -26,7 +27,8 @@ class Browser:
         self.widget, self.state, self.reply = widget, None, None
         widget.comm.send = self._receive
 
-    def _receive(self, data, **_):
+    def _receive(self, data, buffers=None):
+        self.buffers = buffers
         data = json.loads(json.dumps(data, allow_nan=False))
         self.state = data.get("state", {}).get("_state", self.state)
         self.reply = data.get("content", self.reply)
@@ -134,6 +136,52 @@ def test_drawn_puts_the_picture_in_the_static_output(finished, monkeypatch):
     finished.widget._static.show({"": finished.widget._record})
     finished.send("drawn", svg="<svg>bars</svg>")
     assert ["<svg>bars</svg>" in data["text/html"] for data in shown] == [False, True]
+
+
+def test_drawn_is_ignored_once_the_numbers_have_moved_on(finished):
+    finished.send("poll")
+    stage = finished.state["stage"]
+    finished.widget.more(1)
+    finished.widget._static.show({"": finished.widget.result()._record})
+    finished.send("drawn", svg="<svg>bars</svg>", stage=stage)
+    assert "<svg>" not in finished.widget._static.data["text/html"]
+
+
+def test_still_replies_with_the_static_output(finished):
+    finished.widget._static.show({"": finished.widget._record})
+    finished.send("still")
+    assert "left_leg" in finished.reply["still"]["text/html"]
+
+
+def test_code_replies_with_the_front_end(finished):
+    finished.send("code")
+    assert gzip.decompress(finished.buffers[0]).decode() == bundle.read("app.js")
+
+
+def test_gone_stops_the_run_until_its_result_is_asked_for():
+    def slow(rows):
+        time.sleep(0.01)
+        return MODEL.predict(rows)
+
+    options = {"scoring": "r2", "n_repeats": 10, "engine": "plain", "background": True}
+    browser = Browser(permview.explain(slow, X, y, **options))
+    browser.send("gone")
+    browser.reaches("paused")
+    assert "output was removed" in browser.state["controls"]["note"]
+    assert browser.widget.result().status == "done"
+    browser.widget.close()
+
+
+def test_seen_resumes_a_run_unless_the_user_paused_it(running):
+    running.send("gone")
+    running.reaches("paused")
+    running.send("seen")
+    running.reaches("running")
+    running.send("pause")
+    running.reaches("paused")
+    running.send("gone")
+    running.send("seen")
+    assert running.widget.snapshot.status == "paused"
 
 
 def test_csv_replies_with_every_feature_and_metric(finished):

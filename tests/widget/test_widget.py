@@ -17,7 +17,6 @@ import pytest
 from sklearn.linear_model import Ridge
 
 import permview
-from permview._ui.widget.call import python_call
 from permview.datasets import make_limbs
 
 X, y = make_limbs(100)
@@ -82,14 +81,6 @@ def test_regrouping_twice_keeps_the_sum_of_the_first_singles():
     assert widget.result().importances == pytest.approx(expected.importances)
     apart = widget._state["picture"]["rows"][0]["apart"]
     assert apart == pytest.approx(sum(singles[column] for column in columns))
-
-
-def test_the_call_spells_out_what_it_can():
-    options = {"scoring": ["r2"], "shuffle": permview.Blocks(5), "sample_weight": np.ones(3)}
-    assert python_call(options) == (
-        "permview.explain(model, X, y, scoring=['r2'], shuffle=permview.Blocks(5), "
-        "sample_weight=sample_weight)"
-    )
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,13 @@ class Run:
         self.engine: Steps | None = engine
         self.status: Status = "paused"
         self.error: Exception | None = None
+        self.reason = ""
+        """Why the run was paused, if the user did not ask for that."""
+        self.waiters = 0
+        """How many callers are waiting in `result`."""
+        self.extra = 0
+        """The repeats that `more` added."""
+        self._seconds, self._since = 0.0, 0.0
         self._background = False
         self._stop = False
         # Not a Condition: an interrupt inside its Python code can leave it locked for good.
@@ -34,23 +41,27 @@ class Run:
         self._background = background
         self._go()
 
-    def pause(self) -> None:
+    def pause(self, reason: str = "") -> None:
         """Ask for a pause. `status` says "paused" once the work has really stopped."""
-        self._stop = True
+        self.reason, self._stop = reason, True
 
-    def resume(self) -> None:
-        """Go on after a pause or a failure, or past a time budget that was used up."""
+    def resume(self, background: bool | None = None) -> None:
+        """Go on after a pause or a failure, or past a time budget that was used up.
+
+        With `background` None, it runs where `start` ran it.
+        """
         if self.status == "partial":
             self._open_engine().seconds_left = math.inf
         if self.status != "done":
-            self._go()
+            self._go(background)
 
-    def more(self, n_repeats: int) -> None:
+    def more(self, n_repeats: int, background: bool | None = None) -> None:
         engine = self._open_engine()
         with self._lock:
             engine.more(n_repeats)
             engine.seconds_left = math.inf
-        self._go()
+            self.extra += n_repeats
+        self._go(background)
 
     def close(self) -> None:
         """Stop, and let go of the model and data. `snapshot` and `result` still work."""
@@ -70,12 +81,15 @@ class Run:
 
     def result(self) -> Record:
         """Wait until the work stops. An interrupt pauses the run."""
+        self.waiters += 1
         try:
             while self._is_running():
                 time.sleep(0.01)
         except KeyboardInterrupt:
             self.pause()
             raise
+        finally:
+            self.waiters -= 1
         if self.error is not None:
             raise self.error
         return self.snapshot
@@ -89,6 +103,11 @@ class Run:
     def progress(self) -> Progress:
         engine = self.engine
         return engine.progress if engine else self._kept()[1]
+
+    @property
+    def seconds(self) -> float:
+        """The time spent running so far."""
+        return self._seconds + (time.monotonic() - self._since) * (self.status == "running")
 
     def subscribe(self, callback: Callable[[], object]) -> Callable[[], None]:
         """Call back after every slice and change of status. Returns the way to unsubscribe."""
@@ -113,13 +132,13 @@ class Run:
             raise RuntimeError("This run was closed, and has let go of its model. Start a new one.")
         return self.engine
 
-    def _go(self) -> None:
+    def _go(self, background: bool | None = None) -> None:
         with self._lock:
-            engine, self._stop = self._open_engine(), False
+            engine, self._stop, self.reason = self._open_engine(), False, ""
             if self.status == "running":
                 return
-            self.status, self.error = "running", None
-        if not self._background:
+            self._since, self.status, self.error = time.monotonic(), "running", None
+        if not (self._background if background is None else background):
             self._work(engine)
             return
         context = contextvars.copy_context()
@@ -155,7 +174,7 @@ class Run:
     def _end(self, status: Status, error: Exception | None = None) -> None:
         with self._lock:
             if self.engine is not None:
-                self.error, self.status = error, status
+                self._seconds, self.error, self.status = self.seconds, error, status
 
     def _notify(self) -> None:
         for callback in list(self._subscribers):

@@ -27,6 +27,11 @@ class View:
         if not (is_whole(self.top) and self.top >= 1):
             raise ValueError(f"top must be a positive whole number, not {self.top!r}.")
 
+    def finds(self, name: str, members: Collection[str]) -> bool:
+        """Whether the search matches a feature, or one of its columns."""
+        query = self.query.casefold()
+        return any(query in text.casefold() for text in (name, *members))
+
 
 def choose(series: list[Series], view: View, pinned: Collection[str]) -> tuple[list[str], str]:
     """The names to draw, in order, and a line on those left out."""
@@ -49,9 +54,8 @@ def choose(series: list[Series], view: View, pinned: Collection[str]) -> tuple[l
 def _matching(series: list[Series], view: View) -> dict[str, list[Entry]]:
     """Each matching feature's entries, one for each result that has it, in the view's order."""
     features: dict[str, list[Entry]] = {}
-    query = view.query.casefold()
     for name, entry in (item for each in series for item in each.entries.items()):
-        if query in name.casefold():
+        if view.finds(name, entry.members):
             features.setdefault(name, []).append(entry)
     key = (_ALONE if len(series) == 1 else _COMPARED)[view.sort]
     scores = {name: key(entries) for name, entries in features.items()}

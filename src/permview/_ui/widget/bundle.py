@@ -28,6 +28,20 @@ def traits(shared: bool) -> dict[str, Any]:
     return {"_digest": digest, "_carrier": _Carrier.current}
 
 
+def code() -> bytes:
+    """The gzipped front end, for a loader that cannot find the shared model."""
+    return _packed()[0]
+
+
+def carrier_trait() -> Any:
+    """Like anywidget's ``WidgetTrait``, which the release that Colab loads does not have."""
+    return traitlets.Any(None).tag(
+        sync=True,
+        to_json=lambda carrier, _: carrier and f"anywidget:{carrier.model_id}",
+        from_json=lambda _, owner: owner._carrier,
+    )
+
+
 class _Carrier(ipywidgets.Widget):  # type: ignore[misc]
     current: "_Carrier | None" = None
     _code = traitlets.Bytes().tag(sync=True)

@@ -20,6 +20,12 @@ def merged(result: Record, features: Sequence[str]) -> dict[str, list[str]]:
     return kept | {name: list(columns)}
 
 
+def added(before: Record, after: Record) -> list[tuple[str, tuple[str, ...]]]:
+    """The name and members of each feature that only `after` has."""
+    known = set(before.names)
+    return [each for each in zip(after.names, after.members, strict=True) if each[0] not in known]
+
+
 def sums_apart(singles: Record, grouped: Record) -> dict[str, float]:
     """For each group that `singles` measured in parts, what those parts add up to."""
     neutral = grouped.neutral

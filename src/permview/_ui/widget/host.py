@@ -26,14 +26,22 @@ def detect() -> Host:
     shell = _shell()
     if not hasattr(shell, "kernel"):
         return Host("prompt" if shell or hasattr(sys, "ps1") else "script", threads)
-    if "google.colab" in sys.modules:
-        return Host("live", polls=True)
     if "VOILA_REQUEST_URL" in os.environ:
         return Host("live", shares_models=True)
     if threads and _request().get("content", {}).get("allow_stdin") is False:
         return Host("batch", shares_models=True)
+    # Kaggle can import google.colab too, so only the kernel's own classes tell.
+    classes = (*type(shell).__mro__, *type(shell.kernel).__mro__)
+    if any(each.__module__.startswith("google.colab") for each in classes):
+        return Host("live", polls=True)
     in_vs_code = "__vsc_ipynb_file__" in shell.user_ns
     return Host("live", threads, shares_models="JPY_SESSION_NAME" in os.environ and not in_vs_code)
+
+
+def cell() -> str:
+    """The id of the cell that is running, if the host gives one."""
+    metadata = _request().get("metadata", {})
+    return str(metadata.get("cellId") or metadata.get("colab", {}).get("cell_id") or "")
 
 
 _by_cell: WeakKeyDictionary[Any, tuple[Any, Callable[[Any], None]]] = WeakKeyDictionary()
@@ -45,19 +53,21 @@ def on_rerun(owner: Any, callback: Callable[[Any], None]) -> None:
     if _in_marimo():
         check_reruns()
         _by_cell[owner] = (sys.modules["marimo"].Thread(), callback)
-    elif cell := _request().get("metadata", {}).get("cellId"):
-        _by_cell[owner] = (cell, callback)
-        _shell().events.register("pre_run_cell", _before_cell)  # IPython ignores a repeat
+    elif cell():
+        _by_cell[owner] = (cell(), callback)
+        if _before_cell not in _shell().events.callbacks["pre_run_cell"]:
+            _shell().events.register("pre_run_cell", _before_cell)
 
 
 def check_reruns() -> None:
     """marimo has no event for a re-run, so it has to be asked."""
     if "marimo" in sys.modules:
-        _call_back(lambda cell: getattr(cell, "should_exit", False))
+        _call_back(lambda thread: getattr(thread, "should_exit", False))
 
 
-def _before_cell(info: Any) -> None:
-    _call_back(lambda cell: cell == info.cell_id)
+def _before_cell(*_: object) -> None:
+    current = cell()
+    _call_back(lambda made_in: made_in == current)
 
 
 def _call_back(was_rerun: Callable[[Any], bool]) -> None:

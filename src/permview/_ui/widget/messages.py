@@ -1,6 +1,6 @@
 """The messages between kernel and browser. ``make bundle`` translates them to TypeScript."""
 
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from permview._base.types import Status
 from permview._ui.charts.data import Picture
@@ -21,6 +21,10 @@ class Controls(TypedDict):
     """What Undo would take back."""
     call: str
     """The Python call that gives this view."""
+    note: NotRequired[str]
+    """Why the run stopped, or what would make it faster."""
+    together: NotRequired[str]
+    """The label of the buttons that make a group, if it is not "Shuffle together"."""
 
 
 class Choices(TypedDict):
@@ -65,6 +69,12 @@ class State(TypedDict):
     """The CSS class of the static output that the live view replaces."""
     poll: bool
     """Whether the browser must ask for updates."""
+    stage: str
+    """Names the numbers in the picture, so that a drawing of older ones is not saved."""
+    unsearched: Picture | None
+    """The picture to save, while a search narrows the one on view."""
+    unseen: bool
+    """Whether the kernel knows of no view. Any view that reads this corrects it."""
 
 
 class ViewChange(TypedDict, total=False):
@@ -94,6 +104,19 @@ class Drawn(TypedDict):
 
     type: Literal["drawn"]
     svg: str
+    stage: NotRequired[str]
+
+
+class Presence(TypedDict):
+    """The page has a view of the widget, or its last one was removed."""
+
+    type: Literal["seen", "gone"]
+
+
+class Fetch(TypedDict):
+    """The loader's request for the front end, or for the static output."""
+
+    type: Literal["code", "still"]
 
 
 class AskCsv(TypedDict):
@@ -112,7 +135,9 @@ class AskExamples(TypedDict):
     feature: str
 
 
-Command = Button | ChangeView | Regroup | Drawn | AskCsv | AskReport | AskExamples
+Command = (
+    Button | ChangeView | Regroup | Drawn | Presence | Fetch | AskCsv | AskReport | AskExamples
+)
 
 
 class Table(TypedDict):
@@ -129,3 +154,9 @@ class Reply(TypedDict, total=False):
     html: str
     tables: list[Table]
     error: str
+    heard: bool
+    """Sent alone, as soon as the kernel is free to read a command."""
+    code: bool
+    """Sent alone, with the gzipped front end as its buffer."""
+    still: dict[str, str]
+    """Sent alone: the static output, by MIME type."""

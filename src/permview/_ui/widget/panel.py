@@ -2,7 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -19,10 +20,12 @@ from permview._ui.widget import bundle, host
 from permview._ui.widget.details import trace
 from permview._ui.widget.export import as_csv, as_report
 from permview._ui.widget.messages import Advice, Choices, Command, Controls, Reply, State
-from permview._ui.widget.static_output import StaticOutput, draw, labelled_text
+from permview._ui.widget.static_output import StaticOutput, draw, labelled_text, stage
 
 _INTERVAL = 0.1
 """The least time between two updates of a running chart, in seconds."""
+_UNPROMPTED = ("poll", "drawn", "seen", "gone", "code", "still")
+"""The commands that the page sends by itself."""
 
 
 class Panel(anywidget.AnyWidget):
@@ -31,13 +34,17 @@ class Panel(anywidget.AnyWidget):
     _esm = bundle.read("loader.js")
     _digest = traitlets.Unicode().tag(sync=True)
     _code = traitlets.Bytes().tag(sync=True)
-    _carrier = anywidget.WidgetTrait().tag(sync=True)
+    _carrier = bundle.carrier_trait()
     _state = traitlets.Dict().tag(sync=True)
 
     def __init__(self, top: int) -> None:
         self._host = host.detect()
         self._view = View(top=top)
-        self._static = StaticOutput()
+        self._static = StaticOutput(lambda data: self.send({"still": data}))
+        self._on_view = False
+        """Whether a page has a live view of it."""
+        self._cells: set[str] = set()
+        """The cells that have displayed it."""
         self._refusal = ""
         self._watchers: list[Callable[[bool], None]] = []
         self._lock = threading.RLock()
@@ -72,12 +79,42 @@ class Panel(anywidget.AnyWidget):
         """For each group, the sum of its members' single importances."""
         return {}
 
+    def _presence_changed(self) -> None:
+        """A first view has appeared, or the last one has gone."""
+
+    @property
+    def _is_watched(self) -> bool:
+        """Whether it is on view, by itself or in a comparison."""
+        return self._on_view or self._is_followed
+
+    @property
+    def _is_followed(self) -> bool:
+        followers = [getattr(watcher, "__self__", None) for watcher in self._watchers]
+        return any(isinstance(each, Panel) and each._on_view for each in followers)
+
     def _ipython_display_(self) -> None:
         if self._host.audience == "prompt":
             print(self)
             return
         if self.comm is not None:
             display_live(self)
+        self._show_static()
+
+    @contextmanager
+    def _shown_meanwhile(self) -> Iterator[None]:
+        """Show it while the cell is busy. After an error or an interrupt, it stays."""
+        handle = display_live(self, display_id=True)
+        if handle is None:  # marimo can neither update an output nor take one back
+            yield
+            return
+        self._show_static()
+        yield
+        with self._lock, suppress(AttributeError):
+            handle.update({"text/plain": ""}, raw=True)
+            self._static.withdraw()
+
+    def _show_static(self) -> None:
+        self._cells.add(host.cell())
         with self._lock:
             svg = draw(self._state["picture"]) if self._host.audience == "batch" else ""
             self._static.show(self._in_metric(self._results()), svg)
@@ -85,9 +122,9 @@ class Panel(anywidget.AnyWidget):
     @traitlets.validate("selected")
     def _known_features(self, proposal: Any) -> list[str]:
         names = [name for result in self._results().values() for name in result.names]
-        for name in set(proposal["value"]).difference(names):
+        for name in set(proposal["value"]).difference(names, self.selected):
             raise ValueError(f"selected: there is no feature {name!r}. {nearest(name, names)}")
-        return list(dict.fromkeys(proposal["value"]))
+        return [name for name in dict.fromkeys(proposal["value"]) if name in names]
 
     @traitlets.observe("selected")
     def _selection_changed(self, _: Any) -> None:
@@ -117,16 +154,24 @@ class Panel(anywidget.AnyWidget):
 
     def _current_state(self, results: dict[str, Record]) -> State:
         shown, controls = self._in_metric(results), self._controls(results)
+        running, apart = controls["status"] == "running", self._apart(shown)
         self._static.error = controls["error"]
+        self._static.note = "" if controls["status"] == "done" else controls.get("note", "")
         controls["error"] = self._refusal or controls["error"]
+        unsearched = None
+        if self._view.query and not running:
+            unsearched = picture(shown, replace(self._view, query=""), self.selected, apart)
         return {
-            "picture": picture(shown, self._view, self.selected, self._apart(shown)),
+            "picture": picture(shown, self._view, self.selected, apart),
             "controls": controls,
             "choices": self._choices(results),
             "findings": self._findings(shown),
             "trace": trace(shown[""], self.selected[-1]) if self.selected and "" in shown else None,
             "still": self._static.name,
-            "poll": self._host.polls and controls["status"] == "running",
+            "poll": self._host.polls and running,
+            "stage": stage(shown),
+            "unsearched": unsearched,
+            "unseen": not self._on_view,
         }
 
     def _in_metric(self, results: dict[str, Record]) -> dict[str, Record]:
@@ -151,14 +196,18 @@ class Panel(anywidget.AnyWidget):
 
     def _receive(self, command: Any, _buffers: object) -> None:
         """Errors go to the widget: raised here, they would reach no cell."""
+        if command["type"] not in _UNPROMPTED:
+            self.send({"heard": True})
         try:
             reply = self._obey(command)
         except Exception as error:
             reply = {"error": f"{type(error).__name__}: {error}"}
         if "id" in command:
             self.send({"id": command["id"], **reply})
-        elif command["type"] != "drawn":
+        elif command["type"] not in _UNPROMPTED:
             self._refusal = reply.get("error", "")
+            self._changed(urgent=True)
+        elif command["type"] in ("poll", "seen", "gone"):
             self._publish()
 
     def _obey(self, command: Command) -> Reply:
@@ -170,7 +219,17 @@ class Panel(anywidget.AnyWidget):
             self._view = replace(self._view, **command["change"])
         elif command["type"] == "drawn":
             with self._lock:
-                self._static.refresh(self._in_metric(self._results()), command["svg"])
+                shown = self._in_metric(self._results())
+                if command.get("stage") in (None, stage(shown)):
+                    self._static.refresh(shown, command["svg"])
+        elif command["type"] in ("seen", "gone"):
+            self._on_view = command["type"] == "seen"
+            self._presence_changed()
+        elif command["type"] == "code":
+            self.send({"code": True}, [bundle.code()])
+        elif command["type"] == "still":
+            with self._lock:
+                self.send({"still": self._static.data})
         return {}
 
 
@@ -182,5 +241,5 @@ def shared_metrics(results: dict[str, Record]) -> list[str]:
 def display_live(panel: Panel, **options: Any) -> Any:
     """Display the live view alone, without the static output."""
     data, metadata = panel._repr_mimebundle_() or ({}, {})
-    data["text/plain"] = "permview widget"
+    data["text/plain"] = ""  # an export with no widgets would print it above the static output
     return display(data, metadata=metadata, raw=True, **options)

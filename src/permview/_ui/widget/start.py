@@ -1,11 +1,7 @@
 """Starts a run in the way that suits the host."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-
 from permview._core.run import Run, blocking
 from permview._ui.result import Result
-from permview._ui.widget.panel import display_live
 from permview._ui.widget.widget import Widget
 
 
@@ -19,7 +15,7 @@ def launch(run: Run, top: int, background: bool | None) -> Widget:
         run.start(background=True)
         widget._changed(urgent=True)  # from this thread, for hosts that hear no other
     elif host.audience == "live":
-        with _on_view(widget):
+        with widget._shown_meanwhile():
             run.start(background=False)
     elif host.audience == "batch":
         run.start(background=False)
@@ -36,12 +32,3 @@ def show(result: Result, top: int) -> Widget:
     if widget._host.audience == "script":
         print(widget)
     return widget
-
-
-@contextmanager
-def _on_view(widget: Widget) -> Iterator[None]:
-    """Show the widget while the cell is busy. Afterwards it is the caller's to show."""
-    handle = display_live(widget, display_id=True)
-    yield
-    with suppress(AttributeError):  # marimo gives no handle
-        handle.update({"text/plain": ""}, raw=True)

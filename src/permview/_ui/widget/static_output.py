@@ -2,6 +2,8 @@
 
 import json
 import re
+import time
+from collections.abc import Callable
 from html import escape
 from typing import Any
 from urllib.parse import quote
@@ -24,50 +26,78 @@ _NEEDLESS = re.compile(
     r'|font-family="sans-serif"|font-weight="400"|text-anchor="start")'
 )
 """Attributes that do nothing in an image, or that only repeat a default."""
+_SECONDS_BETWEEN = 1.0
+"""How often the output is updated during a run."""
+_UNFINISHED = (
+    "Unfinished: these are the numbers so far. If the run is still going, the live chart returns "
+    "once no cell is running. To see it sooner, interrupt the kernel."
+)
 
 
 class StaticOutput:
     """A table of the results, under a picture of them once there is one."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_update: Callable[[dict[str, str]], None] = lambda _: None) -> None:
+        """`on_update` gets each update too: a reloaded page no longer hears the usual ones."""
         self.name = f"permview-{uuid4().hex[:12]}"
-        self._displayed = False
-        self._stage: object = None
-        self._svg = ""
-        self.error = ""
+        self.error = self.note = ""
+        self.data: dict[str, str] = {}
+        """What is shown, by MIME type. It is empty while the output is not displayed."""
+        self._on_update = on_update
+        self._display_id = self.name
+        self._stage = self._svg = ""
+        self._words = ("", "")
+        self._due = 0.0
 
     def show(self, results: dict[str, Record], svg: str = "") -> None:
         self._take(results, svg)
         self._send(results, update=False)
-        self._displayed = True
 
     def refresh(self, results: dict[str, Record], svg: str = "") -> None:
-        """Update the output if there is a picture, or a run has started or stopped."""
-        if self._take(results, svg) and self._displayed:
+        """Update the output if it has changed. During a run, that is once a second at most."""
+        if self._take(results, svg) and self.data:
             self._send(results, update=True)
+            self._on_update(self.data)
+
+    def withdraw(self) -> None:
+        """Empty the output for good. `show` can make another."""
+        transient = {"display_id": self._display_id}
+        publish_display_data({"text/plain": ""}, transient=transient, update=True)
+        self._display_id, self.data = uuid4().hex, {}
 
     def _take(self, results: dict[str, Record], svg: str) -> bool:
-        stage = [
-            (
-                each.status,
-                each.first.metric,
-                each.status != "running" and hash(each.first.importances.tobytes()),
-            )
-            for each in results.values()
-        ]
-        changed = stage != self._stage or svg not in ("", self._svg)
-        if changed:
-            self._stage, self._svg = stage, svg
+        now, words = stage(results), (self.error, self.note)
+        due = _is_running(results) and time.monotonic() >= self._due
+        changed = due or (now, words) != (self._stage, self._words) or svg not in ("", self._svg)
+        self._svg = svg or (self._svg if now == self._stage else "")
+        self._stage, self._words = now, words
         return changed
 
     def _send(self, results: dict[str, Record], update: bool) -> None:
+        note = _UNFINISHED if _is_running(results) else self.note
         body = _HIDE_DEAD_WIDGET + (self.error and f"<pre>{escape(self.error)}</pre>")
-        body += _html(results, self._svg)
-        data = {
+        body += (note and f"<p>{escape(note)}</p>") + _html(results, self._svg)
+        self.data = {
             "text/html": f'<div class="permview-still {self.name}">{body}</div>',
-            "text/plain": f"{self.error}\n{labelled_text(results)}".lstrip(),
+            "text/plain": "\n".join(filter(None, [self.error, note, labelled_text(results)])),
         }
-        publish_display_data(data, transient={"display_id": self.name}, update=update)
+        publish_display_data(self.data, transient={"display_id": self._display_id}, update=update)
+        self._due = time.monotonic() + _SECONDS_BETWEEN
+
+
+def stage(results: dict[str, Record]) -> str:
+    """It changes when a run starts, gets its first numbers or stops, and with the metric."""
+
+    def numbers(result: Record) -> object:
+        values = result.first.importances
+        return bool(values.size) if result.status == "running" else (result.names, values.tobytes())
+
+    parts = ((each.status, each.first.metric, numbers(each)) for each in results.values())
+    return str(hash(tuple(parts)))
+
+
+def _is_running(results: dict[str, Record]) -> bool:
+    return any(result.status == "running" for result in results.values())
 
 
 def labelled_text(results: dict[str, Record]) -> str:
@@ -94,8 +124,6 @@ def draw(picture: Picture) -> str:
 
 def _html(results: dict[str, Record], svg: str) -> str:
     title = next(iter(results.values())).method.title
-    if any(result.status == "running" for result in results.values()):
-        return f"<p>{title}: running…</p>"
     html = "".join(tables_html(result, label) for label, result in results.items())
     if svg:
         image = f'<img alt="{title}" style="max-width:100%" src="{_data_url(svg)}">'

@@ -1,7 +1,7 @@
 """The widget that `explain` returns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from permview._base.errors import error_text
 from permview._core.run import Run
@@ -9,7 +9,7 @@ from permview._core.steps import Steps
 from permview._results.record import Record
 from permview._ui.result import Result
 from permview._ui.widget import groups, host, progress
-from permview._ui.widget.call import python_call
+from permview._ui.widget.call import Call
 from permview._ui.widget.details import example_tables
 from permview._ui.widget.messages import Advice, Command, Controls, Reply
 from permview._ui.widget.panel import Panel
@@ -51,10 +51,12 @@ class Widget(Panel):
         self._source = source
         self._history: list[_Step] = []
         self._unsubscribe: Callable[[], None] = lambda: None
+        self._call = Call.under_way()
+        self._cell, self._superseded = host.cell(), False
         super().__init__(top)
         if isinstance(source, Run):
             self._follow(source)
-            host.on_rerun(self, Widget._release)
+            host.on_rerun(self, Widget._cell_ran_again)
 
     @property
     def snapshot(self) -> Result:
@@ -64,6 +66,7 @@ class Widget(Panel):
     def result(self) -> Result:
         """Wait for the run, then give its result or raise its error."""
         try:
+            self._resume_if_unseen()
             return Result(self._run.result() if self._run else self._record)
         finally:
             self._publish()
@@ -74,7 +77,7 @@ class Widget(Panel):
             self._run.pause()
 
     def resume(self) -> None:
-        """Go on after a pause, or after the time budget ran out."""
+        """Go on after a pause or a failure, or after the time budget ran out."""
         if self._run:
             self._run.resume()
             self._changed(urgent=True)
@@ -112,6 +115,31 @@ class Widget(Panel):
             starting = self._state["controls"]["status"] != "running"
             self._changed(urgent=starting or run.status != "running")
 
+    def _cell_ran_again(self) -> None:
+        """Stop. The model is kept, for Resume, only while another cell shows the run."""
+        assert self._run is not None
+        self._superseded = True
+        self._run.pause(progress.RERUN)
+        elsewhere = self._on_view and self._cells != {self._cell}
+        if self._host.shares_models and (elsewhere or self._is_followed):
+            self._changed(urgent=True)
+        else:  # other hosts may never tell that a view has gone
+            self._release()
+
+    def _presence_changed(self) -> None:
+        if (run := self._run) is None or run.waiters:
+            return
+        if self._is_watched:
+            self._resume_if_unseen()
+        elif self._superseded:
+            self._release()
+        elif run.status == "running":
+            run.pause(progress.UNSEEN)
+
+    def _resume_if_unseen(self) -> None:
+        if (run := self._run) and run.engine and run.reason == progress.UNSEEN:
+            run.resume(background=self._host.threads)
+
     def _release(self) -> None:
         """Stop for good. What was measured stays on view."""
         self._unsubscribe()
@@ -140,7 +168,9 @@ class Widget(Panel):
             "actions": actions,
             "error": error_text(error) if error else "",
             "change": self._change(self._in_metric(results)) if self._history else "",
-            "call": python_call(engine.options.given()) if engine else "",
+            "call": self._call.text(engine.options, run.extra) if run and engine else "",
+            "note": progress.note(run, result),
+            "together": "Drop together" if result.method.refits else "Shuffle together",
         }
 
     def _change(self, results: dict[str, Record]) -> str:
@@ -172,8 +202,13 @@ class Widget(Panel):
             self._replace(self._engine().variant(n_repeats="exact"), self.selected)
         elif command["type"] == "undo":
             self._undo()
-        elif command["type"] in ("pause", "resume", "more"):
-            getattr(self, command["type"])()
+        elif command["type"] == "pause":
+            self.pause()
+        # In a thread even with background=False: a busy kernel would not hear Pause.
+        elif command["type"] == "resume" and self._run:
+            self._run.resume(self._host.threads)
+        elif command["type"] == "more" and self._run:
+            self._run.more(_MORE_REPEATS, self._host.threads)
         return super()._obey(command)
 
     def _engine(self) -> Steps:
@@ -191,6 +226,8 @@ class Widget(Panel):
             if self._engine().options.features is not None:  # it may name groups now gone
                 options["features"] = [column for each in result.members for column in each]
             self._replace(self._engine().variant(**options), selected=[])
+            if not any(self._view.finds(*each) for each in groups.added(result, self._record)):
+                self._view = replace(self._view, query="")
 
     def _replace(self, engine: Steps, selected: list[str]) -> None:
         assert self._run is not None
@@ -209,4 +246,4 @@ class Widget(Panel):
         undone.close()
         self.selected = step.selected
         if step.was_running:
-            step.run.resume()
+            step.run.resume(self._host.threads)
