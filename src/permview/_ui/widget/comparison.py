@@ -112,6 +112,10 @@ class Comparison(Panel):
             widget.result()
         return self._results()
 
+    def _presence_changed(self) -> None:
+        for widget in self._live:
+            widget._presence_changed()
+
     def _results(self) -> dict[str, Record]:
         return _snapshots(self._sources)
 
