@@ -78,6 +78,8 @@ export interface Controls {
   error: string;
   change: string;
   call: string;
+  note?: string;
+  together?: string;
 }
 
 export type Sort = "importance" | "weight" | "disagreement";
@@ -116,6 +118,9 @@ export interface State {
   trace: Trace | null;
   still: string;
   poll: boolean;
+  stage: string;
+  unsearched: Picture | null;
+  unseen: boolean;
 }
 
 export interface Button {
@@ -143,10 +148,24 @@ export interface Regroup {
 export interface Drawn {
   type: "drawn";
   svg: string;
+  stage?: string;
+}
+
+export interface Presence {
+  type: "seen" | "gone";
+}
+
+export interface Fetch {
+  type: "code" | "still";
 }
 
 export interface AskCsv {
   type: "csv";
+  id: string;
+}
+
+export interface AskReport {
+  type: "report";
   id: string;
 }
 
@@ -156,7 +175,7 @@ export interface AskExamples {
   feature: string;
 }
 
-export type Command = Button | ChangeView | Regroup | Drawn | AskCsv | AskExamples;
+export type Command = Button | ChangeView | Regroup | Drawn | Presence | Fetch | AskCsv | AskReport | AskExamples;
 
 export interface Table {
   caption: string;
@@ -167,6 +186,10 @@ export interface Table {
 export interface Reply {
   id?: string;
   csv?: string;
+  html?: string;
   tables?: Table[];
   error?: string;
+  heard?: boolean;
+  code?: boolean;
+  still?: Record<string, string>;
 }

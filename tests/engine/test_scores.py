@@ -114,4 +114,5 @@ def test_the_table_chart_and_words():
     said = f"“after” is better than “before”: mean squared error −{scores.difference[2]:.3f}"
     assert comparison._state["picture"]["verdicts"][0].startswith(said)
     assert said in repr(comparison) and said in comparison.chart().title.subtitle[0]
+    assert said in comparison.to_html() and "after: Drop in R²" in comparison.to_html()
     comparison.close()

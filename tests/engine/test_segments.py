@@ -75,6 +75,10 @@ def test_a_column_that_the_model_lacks_is_set_aside():
     frame = pd.DataFrame(X, columns=list("abcd"))
     result = permview.importance(Ridge().fit(frame, Y), frame.assign(at=REGION), Y, by="at")
     assert result.feature_names == list("abcd") and len(result.segments) == 2
+    assert (
+        f"north: R² {result.segments['north'].baseline:.3f} on 50 rows</summary>"
+        in result.to_html()
+    )
     [rows] = result.chart().to_dict()["datasets"].values()
     assert [bar["note"] for bar in rows[0]["bars"]] == ["north", "south"]
 

@@ -39,7 +39,7 @@ _LAYOUT = {
     "tableWidth": "weightWidth + spreadWidth + 4",
     "shiftGap": "narrow ? 2 : 70",
     "panelWidth": "narrow ? tableWidth + shiftGap + 12 : max(tableWidth + shiftGap + 42, 220)",
-    "heatCell": "min(24, max(width, 160) / max(heatCount, 1))",
+    "heatCell": "min(24, (totalWidth ? totalWidth - labelWidth - 24 : 480) / max(heatCount, 1))",
     "heatHeight": "heatCount ? heatCount * heatCell + 38 : 0",
     "margins": "{top: 42 + heatHeight, bottom: 2, left: labelWidth + 2 * labelGap, "
     "right: valueWidth + noteWidth + (weightWidth ? tableGap + panelWidth : 12)}",

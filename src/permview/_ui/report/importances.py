@@ -1,6 +1,6 @@
-"""What the report of a `Result` says."""
+"""What the reports of a `Result` and of a comparison say."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -29,12 +29,43 @@ def importance_report(record: Record, charts: Iterable[Any], path: Destination) 
         record.method.title,
         summary=unfinished * (record.status != "done"),
         charts=charts,
-        tables={words.axis_title(each): _table(each) for each in singles},
+        tables={name: table for each in singles for name, table in _tables(each).items()},
         findings=[finding for each in singles for finding in each.all_findings],
         measured=[*(line for each in singles for line in _measured(each)), *_groups(record)],
         reading=[*(line for each in singles for line in _reading(each)), _LIMIT],
         path=path,
     )
+
+
+def comparison_report(
+    records: Mapping[str, Record], scores: pd.DataFrame, charts: Iterable[Any], path: Destination
+) -> str | None:
+    """`charts` has one chart for each metric in `scores`."""
+    singles = [
+        (label, record.only(metric))
+        for metric in dict.fromkeys(scores["metric"])
+        for label, record in records.items()
+    ]
+    tables = {f"{label}: {words.axis_title(each)}": _table(each) for label, each in singles}
+    return report(
+        "Comparison",
+        summary=" ".join(words.comparison(dict(singles[: len(records)]))),
+        charts=charts,
+        tables={"Scores. A positive difference is better.": scores} | tables,
+        findings=[
+            f"{label}: {own.message}" for label, each in singles for own in each.all_findings
+        ],
+        measured=[
+            f"{label}: {line}" for label, each in singles for line in _measured(each) if line
+        ],
+        reading=[*(line for _, each in singles for line in _reading(each)), _LIMIT],
+        path=path,
+    )
+
+
+def _tables(record: Record) -> dict[str, pd.DataFrame]:
+    segments = {f"{label}: {words.summary(own)}": _table(own) for label, own in record.segments}
+    return {words.axis_title(record): _table(record)} | segments
 
 
 def _table(record: Record) -> pd.DataFrame:

@@ -10,6 +10,8 @@ from permview._base.types import Status
 from permview._results.record import Record
 from permview._results.scores import Score, scores
 from permview._ui.charts import chart
+from permview._ui.report import Destination
+from permview._ui.report.importances import comparison_report
 from permview._ui.result import Result
 from permview._ui.text import words
 from permview._ui.widget.messages import Controls
@@ -102,6 +104,17 @@ class Comparison(Panel):
     def chart(self, *, top: int = 20) -> "alt.TopLevelMixin":
         """The picture as an ordinary Altair chart, with `top` features. The default is 20."""
         return chart(self._in_metric(self._finished()), top)
+
+    def to_html(self, path: Destination = None) -> str | None:
+        """A report in one file that opens offline. With no `path`, its text is returned."""
+        records = self._finished()
+        by_metric = (
+            {label: each.only(metric) for label, each in records.items()}
+            for metric in shared_metrics(records)
+        )
+        return comparison_report(
+            records, self.scores(), [chart(each, 20) for each in by_metric], path
+        )
 
     def __repr__(self) -> str:
         verdicts = words.comparison(self._in_metric(self._results()))

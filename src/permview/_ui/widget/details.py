@@ -6,7 +6,7 @@ import numpy as np
 
 from permview._results.record import Record
 from permview._ui.text.numbers import column_format, count
-from permview._ui.text.words import spelled
+from permview._ui.text.words import partners, spelled
 from permview._ui.widget.messages import Table, Trace
 
 if TYPE_CHECKING:
@@ -30,6 +30,10 @@ def trace(record: Record, feature: str) -> Trace | None:
     else:
         thinned = f"{len(kept)} of " * (len(kept) < len(repeats))
         caption = f"Dots: {thinned}{count(len(repeats), 'repeat')}. Line: their running mean."
+    if pairs := record.method.pairs:
+        caption = " ".join(
+            [*(partners(record, each) for each in pairs[record.names.index(feature)]), caption]
+        )
     return {
         "feature": feature,
         "points": [
