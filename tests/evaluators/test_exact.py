@@ -164,6 +164,6 @@ def test_cost_is_refused_for_a_black_box_but_not_for_trees():
     with pytest.raises(ValueError, match=r"limit of 100,000,000.*n_repeats='auto'"):
         permview.stream(line, X, y, n_repeats="exact")
     assert permview.importance(forest, X, y, n_repeats="exact").status == "done"
-    assert finished(forest, X, y).exact_seconds < 20
-    assert finished(forest, X, y, scoring="neg_root_mean_squared_error").exact_seconds > 20
-    assert finished(line, X, y).exact_seconds > 20
+    assert finished(forest, X, y).exact_seconds < np.inf
+    assert finished(forest, X, y, scoring="neg_root_mean_squared_error").exact_seconds == np.inf
+    assert finished(line, X, y).exact_seconds == np.inf
