@@ -40,6 +40,25 @@ def tree():
     return permview.importance(model, X, y)
 
 
+def test_a_search_finds_a_group_by_a_member_and_is_named_in_the_title():
+    X, y = make_limbs(100)
+    groups = {"legs": ["left_leg", "right_leg"]}
+    result = permview.importance(LinearRegression().fit(X, y), X, y, groups=groups, n_repeats=2)
+    drawn = look(result, query="right_l")
+    assert names(drawn) == ["legs"]
+    assert "names that contain “right_l”" in " ".join(drawn["params"]["heading"])
+
+
+def test_a_comparison_keeps_the_word_harms_and_counts_a_missing_feature_as_zero(drifted):
+    model = LogisticRegression(max_iter=1000).fit(*make_credit())
+    others = [name for name in drifted.feature_names if name != "income"]
+    rest = permview.importance(model, *make_credit(drift=True, random_state=1), features=others)
+    drawn = picture({"all": drifted._record, "rest": rest._record}, View(sort="disagreement"))
+    assert names(drawn)[0] == "income"
+    row = drawn["rows"][names(drawn).index("branch_rating")]
+    assert [bar["note"] for bar in row["bars"]] == ["all · harms", "rest · harms"]
+
+
 def test_the_cut_spares_what_harms_and_what_is_selected(drifted):
     drawn = look(drifted, pinned=["sex"], top=1)
     assert names(drawn) == ["income", "sex", "branch_rating"]

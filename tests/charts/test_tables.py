@@ -54,11 +54,12 @@ def test_a_column_keeps_its_figures_at_any_scale(values, texts):
 
 
 def test_a_value_too_small_for_its_column_does_not_look_like_zero():
-    values = [1.5, 4e-5, -2e-6, -1e-19, 0.0]
+    values = [1.5, -4.6e-4, 4e-5, -2e-8, -1e-19, 0.0]
     assert list(map(column_format(values, 3), values)) == [
         "1.500",
-        "4e-5",
-        "-2e-6",
+        "-0.0005",
+        "0.00004",
+        "-2e-8",
         "0.000",
         "0.000",
     ]

@@ -1,7 +1,7 @@
 """The plain data that the charts draw. ``make bundle`` translates these types to TypeScript."""
 
 import math
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 
 class Bar(TypedDict):
@@ -19,6 +19,9 @@ class Bar(TypedDict):
     opacity: float
     text: str
     note: str
+    brief: str
+    """The note in a narrow chart."""
+    harms: bool
 
 
 class WeightCell(TypedDict):
@@ -46,6 +49,8 @@ class Cell(TypedDict):
 class Row(TypedDict):
     name: str
     label: str
+    short: NotRequired[list[str]]
+    """Labels for narrower columns, where cutting off the end would not tell it from others."""
     slot: int
     """The row's position, from 0 at the top."""
     bars: list[Bar]
@@ -55,6 +60,13 @@ class Row(TypedDict):
     apart: float | None
     """For a group, the sum of its members' single importances."""
     tip: dict[str, str]
+
+
+class Key(TypedDict):
+    """A line of a comparison's legend."""
+
+    text: str
+    color: str
 
 
 class Params(TypedDict):
@@ -73,6 +85,7 @@ class Params(TypedDict):
     spreadChars: int
     axisTitle: str
     weightTitle: str
+    legend: list[Key]
     heading: list[str]
     """The lines of a standalone chart's title."""
 

@@ -6,15 +6,17 @@ from itertools import cycle
 from textwrap import wrap
 
 from permview._results.record import Record
-from permview._ui.charts.data import Params, Picture, Row
+from permview._ui.charts.data import Key, Params, Picture, Row
 from permview._ui.charts.entries import Entry
 from permview._ui.charts.heat import heat_map
+from permview._ui.charts.labels import by_room, cut
 from permview._ui.charts.series import POSITIVE, Series
 from permview._ui.charts.view import View, choose
 from permview._ui.text import words
 from permview._ui.text.numbers import number
 
 _PALETTE = (POSITIVE, "#e0a100", "#12a182", "#c671a8", "#7d7d8c", "#6cc1ea")
+_LEGEND_CHARS = 44
 
 
 def picture(
@@ -34,6 +36,7 @@ def picture(
         results = {str(label): record for label, record in results[""].segments}
     series = [Series(label, result) for label, result in results.items()]
     is_single = "" in results
+    Series.align(series)
     names, left_out = choose(series, view, {*pinned, *apart})
     if is_single:
         rows = [_row(slot, name, series[0], apart.get(name)) for slot, name in enumerate(names)]
@@ -41,6 +44,10 @@ def picture(
         rows = [_compared_row(slot, name, series) for slot, name in enumerate(names)]
     if rows and is_single:
         rows[0]["heat"] = heat_map(series[0].record)
+    short = by_room([row["label"] for row in rows])
+    for row in rows:
+        if row["label"] in short:
+            row["short"] = short[row["label"]]
     drawn = [each.entries[name] for each in series for name in names if name in each.entries]
     title, summary = series[0].record.method.title, "; ".join(map(_summary, series))
     domain = _domain(series[0].neutral, drawn, apart.values())
@@ -51,7 +58,7 @@ def picture(
         "summary": summary,
         "verdicts": verdicts,
         "rows": rows,
-        "params": _params(series, rows, domain, f"{title}: {summary}"),
+        "params": _params(series, rows, domain, _heading(series, summary, view)),
         "rest": left_out,
         "notes": notes,
         "captions": wrap(" ".join([*verdicts, *captions]), 130),
@@ -109,6 +116,20 @@ def _domain(neutral: float, drawn: list[Entry], sums: Iterable[float]) -> list[f
     return [low - margin, high + margin]
 
 
+def _heading(series: list[Series], summary: str, view: View) -> str:
+    """An exported picture has no status line and no search box, so its title stands in."""
+    unfinished = any(each.record.status != "done" for each in series)
+    search = f". Only names that contain “{view.query}”" if view.query else ""
+    return f"{series[0].record.method.title}{' (unfinished)' * unfinished}: {summary}{search}"
+
+
+def _legend(series: list[Series]) -> list[Key]:
+    labels = [each.label for each in series if each.label]
+    texts = cut(labels, _LEGEND_CHARS)
+    pairs = zip(labels, cycle(_PALETTE))
+    return [{"text": texts[label], "color": color} for label, color in pairs]
+
+
 def _params(series: list[Series], rows: list[Row], domain: list[float], heading: str) -> Params:
     bars = [bar for row in rows for bar in row["bars"]]
     cells = [row["weight"] for row in rows if row["weight"]]
@@ -121,11 +142,12 @@ def _params(series: list[Series], rows: list[Row], domain: list[float], heading:
         "laneCount": len(series),
         "heatCount": math.isqrt(len(rows[0]["heat"])) if rows else 0,
         "valueChars": _longest(bar["text"] for bar in bars),
-        "noteChars": _longest(each.label for each in series),
+        "noteChars": _longest(bar["note"] for bar in bars) if series[0].label else 0,
         "weightChars": _longest(cell["text"] for cell in cells),
         "spreadChars": _longest(cell["spread"] for cell in cells),
         "axisTitle": titles.pop() if len(titles) == 1 else "Importance",
         "weightTitle": f"Model's own weights{f' ({label})' if label else ''}" if cells else "",
+        "legend": _legend(series),
         "heading": wrap(heading, 90),
     }
 

@@ -1,10 +1,12 @@
 """One Result's part in a picture: its bars, its weights and its tooltips."""
 
 import math
+from collections.abc import Sequence
 
 from permview._results.record import Record
 from permview._ui.charts.data import Bar, WeightCell, finite
 from permview._ui.charts.entries import Entry, entries
+from permview._ui.charts.labels import cut
 from permview._ui.text.numbers import column_format, number
 from permview._ui.text.tables import shade
 
@@ -12,17 +14,29 @@ from permview._ui.text.tables import shade
 POSITIVE, NEGATIVE = "#3585d0", "#dd6118"
 _OPACITY = {"helps": 1.0, "harms": 1.0, "not judged": 1.0, "pending": 0.75}
 _PALE = 0.4
+TAG_CHARS, _BRIEF_CHARS = 18, 7
+"""The room for a result's label beside its bars, in a wide and in a narrow chart."""
 
 
 class Series:
     def __init__(self, label: str, result: Record) -> None:
         self.label, self.record = label, result
+        self._tag = self._brief = label
         self.neutral = self.record.neutral
         self.entries = entries(result)
         weights = [abs(each.weight) for each in self.entries.values() if math.isfinite(each.weight)]
         self._largest_weight = max(weights, default=0.0) or 1.0
         self._weight_text = column_format(weights)
         self._text = column_format((each.importance for each in self.entries.values()), decimals=3)
+
+    @staticmethod
+    def align(series: Sequence["Series"]) -> None:
+        """Give compared results one number format, and labels that fit and differ."""
+        values = (entry.importance for each in series for entry in each.entries.values())
+        text, labels = column_format(values, decimals=3), [each.label for each in series]
+        tags, briefs = cut(labels, TAG_CHARS), cut(labels, _BRIEF_CHARS)
+        for each in series:
+            each._text, each._tag, each._brief = text, tags[each.label], briefs[each.label]
 
     def bar(self, entry: Entry, lane: int, color: str | None) -> Bar:
         """If `color` is None, the sign of the importance decides the colour."""
@@ -32,6 +46,7 @@ class Series:
             "not judged": "",
             "unclear": "within noise" if negative else "unclear",
         }
+        harms = verdict == "harms"
         return {
             "lane": lane,
             "value": finite(entry.importance),
@@ -40,9 +55,11 @@ class Series:
             "folds": [value for value in entry.folds if math.isfinite(value)],
             "negative": negative,
             "color": color or (NEGATIVE if negative else POSITIVE),
-            "opacity": _PALE if negative and verdict != "harms" else _OPACITY.get(verdict, _PALE),
+            "opacity": _PALE if negative and not harms else _OPACITY.get(verdict, _PALE),
             "text": self._text(entry.importance).replace("-", "−"),
-            "note": self.label or note.get(verdict, verdict),
+            "note": self._tag + " · harms" * harms if self.label else note.get(verdict, verdict),
+            "brief": "harms" if harms else self._brief,
+            "harms": harms,
         }
 
     def weight(self, entry: Entry) -> WeightCell | None:

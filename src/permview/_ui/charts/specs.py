@@ -12,7 +12,8 @@ from typing import Any
 import altair as alt
 
 from permview._ui.charts.data import Params, Picture
-from permview._ui.charts.series import NEGATIVE, POSITIVE
+from permview._ui.charts.labels import ROOMS
+from permview._ui.charts.series import NEGATIVE, POSITIVE, TAG_CHARS
 
 _INK, _FONT = alt.expr("ink"), alt.expr("font")
 _ROWS, _LANES = alt.param(name="rowCount"), alt.param(name="laneCount")
@@ -31,7 +32,10 @@ _LAYOUT = {
     # The minimum lengths keep the columns from moving when a minus sign or a verdict appears.
     "valueWidth": "max(valueChars, 6) * charWidth + cellPadding",
     # A narrow chart keeps its notes only in a comparison, where they name each bar's result.
-    "noteLimit": "!narrow ? 140 : laneCount > 1 ? 48 : 0",
+    "noteLimit": "!narrow ? 200 : laneCount > 1 ? 54 : 0",
+    # A legend is needed only where the notes may be too short to name the results.
+    "legendHeight": f"narrow || noteChars >= {TAG_CHARS} ? length(legend) * 17 : 0",
+    "labelRoom": " + ".join(f"(labelWidth >= {room} * charWidth ? 1 : 0)" for room in ROOMS[1:]),
     "noteWidth": "min(max(noteChars, 10) * charWidth + cellPadding, noteLimit)",
     "weightWidth": "weightChars ? weightChars * charWidth + cellPadding : 0",
     "spreadWidth": "spreadChars && !narrow ? spreadChars * charWidth + cellPadding : 0",
@@ -41,7 +45,7 @@ _LAYOUT = {
     "panelWidth": "narrow ? tableWidth + shiftGap + 12 : max(tableWidth + shiftGap + 42, 220)",
     "heatCell": "min(24, (totalWidth ? totalWidth - labelWidth - 24 : 480) / max(heatCount, 1))",
     "heatHeight": "heatCount ? heatCount * heatCell + 38 : 0",
-    "margins": "{top: 42 + heatHeight, bottom: 2, left: labelWidth + 2 * labelGap, "
+    "margins": "{top: 42 + heatHeight + legendHeight, bottom: 2, left: labelWidth + 2 * labelGap, "
     "right: valueWidth + noteWidth + (weightWidth ? tableGap + panelWidth : 12)}",
 }
 _REPEATS_LAYOUT = {"margins": "{top: 8, bottom: 36, left: 52, right: 12}"}
@@ -51,10 +55,10 @@ _VALUES_END = "width + valueWidth"
 _WEIGHTS = f"{_VALUES_END} + noteWidth + tableGap"
 _WEIGHTS_END = f"{_WEIGHTS} + tableWidth"
 
-_TICK_LABEL = (
-    "format(datum.value, "
-    "datum.value && (abs(datum.value) < 1e-4 || abs(datum.value) >= 1e6) ? '~e' : ',~r')"
-)
+
+def _tick_label(size: str) -> str:
+    """With an exponent if the expression `size` is very small or very large."""
+    return f"format(datum.value, datum.value && ({size} < 1e-5 || {size} >= 1e6) ? '~e' : ',~r')"
 
 
 def _height(rows: Any, lanes: Any) -> Any:
@@ -69,16 +73,29 @@ def standalone(picture: Picture) -> alt.LayerChart:
         # Altair writes data into a page as it is, where "</script>" in a name would end the script.
         data = {"values": text.replace("<", "\\u003c"), "format": {"type": "json"}}
     params = picture["params"]
-    chart = importances(data, params)
+    chart = importances(data, _inert(params))
     # A number, not an expression, so that `.properties(height=...)` can replace it.
     chart.height = _height(params["rowCount"], params["laneCount"])
-    chart.title.subtitle = picture["captions"]  # Vega-Lite allows no parameter here
+    chart.title.subtitle = _inert(picture["captions"])  # Vega-Lite allows no parameter here
     return chart
+
+
+def _inert(value: Any) -> Any:
+    """The same for titles, which cannot be escaped: an invisible space follows each "<"."""
+    return json.loads(json.dumps(value).replace("<", "<\\u200b"))
 
 
 def importances(data: dict[str, Any], params: Mapping[str, Any]) -> alt.LayerChart:
     rows = alt.Chart().transform_calculate(y="datum.slot + 0.5").encode(y=_y("y"))
-    layers = [*_bars(), *_names_and_sums(rows), *_weights(rows), *_guides(), *_heat(), _tooltips()]
+    layers = [
+        *_bars(),
+        *_names_and_sums(rows),
+        *_weights(rows),
+        *_guides(),
+        *_legend(),
+        *_heat(),
+        _tooltips(),
+    ]
     chart = alt.layer(*layers, data=data, title=_title())
     chart = chart.properties(width=380, background="white", padding=12)
     layout = _LAYOUT | {"rowHeight": _height(1, _LANES).to_dict()["expr"]}
@@ -89,7 +106,7 @@ def repeats(data: dict[str, Any]) -> alt.LayerChart:
     """One feature's repeats as dots, and their running mean as a line."""
     x = alt.X("repeat:Q").scale(nice=False, zero=False, padding=8)
     base = alt.Chart().encode(x=x.axis(title="Repeat", tickMinStep=1, format=",d", grid=False))
-    axis = alt.Axis(title=None, tickCount=4, grid=True, labelExpr=_TICK_LABEL)
+    axis = alt.Axis(title=None, tickCount=4, grid=True, labelExpr=_tick_label("abs(datum.value)"))
     y = alt.Y("value:Q", axis=axis).scale(zero=False, padding=6)
     layers = [
         _once()
@@ -167,14 +184,14 @@ def _bars() -> list[Any]:
         align="right",
         text=alt.expr("datum.bar.text"),
         color=alt.expr(f"datum.bar.negative ? '{NEGATIVE}' : ink"),
-        fontWeight=alt.expr("datum.bar.note == 'harms' ? 600 : 400"),
+        fontWeight=alt.expr("datum.bar.harms ? 600 : 400"),
     )
     note = bars.transform_filter("noteWidth").mark_text(
         x=alt.expr(f"{_VALUES_END} + 10"),
-        text=alt.expr("datum.bar.note"),
+        text=alt.expr("narrow ? datum.bar.brief : datum.bar.note"),
         limit=alt.expr("noteWidth"),
         fontSize=11,
-        fontWeight=alt.expr("datum.bar.note == 'harms' ? 700 : 400"),
+        fontWeight=alt.expr("datum.bar.harms ? 700 : 400"),
         opacity=0.7,
     )
     named = {"negatives": highlight, "bars": bar, "values": value, "notes": note}
@@ -214,10 +231,11 @@ def _intervals(bars: Any) -> list[Any]:
 
 
 def _names_and_sums(rows: Any) -> list[Any]:
+    is_cut = "(!totalWidth || labelWidth < longestLabel)"
     names = rows.mark_text(
         x=alt.expr("-labelGap"),
         align="right",
-        text=alt.expr("datum.label"),
+        text=alt.expr(f"datum.short && {is_cut} ? datum.short[labelRoom] : datum.label"),
         limit=alt.expr("labelWidth"),
     )
     sums = rows.transform_filter("isValid(datum.apart)").mark_point(
@@ -326,6 +344,27 @@ def _guides() -> list[Any]:
     return [zero, left, right]
 
 
+def _legend() -> list[Any]:
+    """A line for each compared result, in the order of its bars."""
+    lines = (
+        _once()
+        .transform_calculate(key="legendHeight ? legend : []")
+        .transform_flatten(["key"])
+        .transform_window(line="row_number()")
+    )
+    left, y = "-labelWidth - labelGap", alt.expr("17 * datum.line - 55 - legendHeight")
+    swatch = lines.mark_square(
+        x=alt.expr(f"{left} + 5"), y=y, size=100, opacity=1, color=alt.expr("datum.key.color")
+    )
+    text = lines.mark_text(
+        x=alt.expr(f"{left} + 16"),
+        y=y,
+        text=alt.expr("datum.key.text"),
+        limit=alt.expr("max(totalWidth - 28, 0)"),
+    )
+    return [swatch, text.properties(name="legend")]
+
+
 def _tooltips() -> Any:
     return (
         alt.Chart()
@@ -345,7 +384,7 @@ def _x(field: str) -> alt.X:
         orient="top",
         title=None,
         tickCount=alt.expr("max(2, width / 90)"),
-        labelExpr=_TICK_LABEL,
+        labelExpr=_tick_label("max(-domain[0], domain[1])"),  # one notation for the whole axis
         labelFlush=False,
         labelSeparation=6,
     )
@@ -361,7 +400,7 @@ def _y(field: str) -> alt.Y:
 def as_json() -> str:
     """The widget's charts, in Vega-Lite, each reading the data set ``rows``."""
     data = {"name": "rows"}
-    params = dict.fromkeys(Params.__annotations__, 0) | {"domain": [0, 1]}  # set before drawing
+    params = dict.fromkeys(Params.__annotations__, 0) | {"domain": [0, 1], "legend": []}
     height = alt.param("height", expr=_height(_ROWS, _LANES).to_dict()["expr"])
     main = importances(data, params).add_params(height)
     with alt.theme.enable("none"), alt.data_transformers.enable("default"):

@@ -57,8 +57,7 @@ def _matching(series: list[Series], view: View) -> dict[str, list[Entry]]:
     for name, entry in (item for each in series for item in each.entries.items()):
         if view.finds(name, entry.members):
             features.setdefault(name, []).append(entry)
-    key = (_ALONE if len(series) == 1 else _COMPARED)[view.sort]
-    scores = {name: key(entries) for name, entries in features.items()}
+    scores = {name: _score(entries, series, view.sort) for name, entries in features.items()}
     order = sorted(scores, key=lambda name: math.inf if math.isnan(scores[name]) else -scores[name])
     return {name: features[name] for name in order}
 
@@ -68,12 +67,16 @@ _ALONE: dict[Sort, Callable[[list[Entry]], float]] = {
     "weight": lambda entries: abs(entries[0].weight),
     "disagreement": lambda entries: entries[0].gap,
 }
-_COMPARED: dict[Sort, Callable[[list[Entry]], float]] = {
-    "importance": lambda entries: max(each.importance for each in entries),
-    "disagreement": lambda entries: max(
-        abs(one.importance - other.importance) for one in entries for other in entries
-    ),
-}
+
+
+def _score(entries: list[Entry], series: list[Series], sort: Sort) -> float:
+    if len(series) == 1:
+        return _ALONE[sort](entries)
+    values = [each.importance for each in entries if not math.isnan(each.importance)]
+    if not values or sort == "importance":
+        return max(values, default=math.nan)
+    values += [series[0].neutral] * (len(entries) < len(series))  # a result without it
+    return max(values) - min(values)
 
 
 def _idle(entries: list[Entry]) -> bool:

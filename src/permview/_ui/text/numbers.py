@@ -9,7 +9,7 @@ Format = Callable[[float], str]
 def column_format(values: Iterable[float], decimals: int = 4) -> Format:
     """One format for a whole column, so that its digits line up. NaN becomes empty text.
 
-    A value too small for those digits is written as in ``4e-5``, so that it does not look like 0.
+    A value too small for those digits gets more, as in ``0.00004``, so as not to look like 0.
     """
     largest = max((abs(value) for value in values if math.isfinite(value)), default=0.0) or 0.1
     magnitude = math.floor(math.log10(largest))
@@ -24,7 +24,11 @@ def column_format(values: Iterable[float], decimals: int = 4) -> Format:
             return ""
         value = value if abs(value) > 1e-12 * largest else 0.0  # else it is rounding error
         plain = format(value, pattern)
-        return f"{value:.0e}".replace("e-0", "e-") if value and not plain.strip("-0.") else plain
+        if not value or plain.strip("-0."):
+            return plain
+        rounded = f"{value:.0e}"
+        exponent = int(rounded.partition("e")[2])
+        return f"{value:.{-exponent}f}" if exponent >= -6 else rounded.replace("e-0", "e-")
 
     return text
 
