@@ -9,7 +9,8 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import Ridge
 
 values, price = make_friedman1(900, 8, noise=1, random_state=0)
-houses = pd.DataFrame(values, columns="area quality age distance rooms floor <b>noise</b> view".split())
+names = "area quality age distance rooms floor <b>noise</b> view".split()
+houses = pd.DataFrame(values, columns=names)
 region = np.array(["north", "south", "coast"])[np.arange(900) % 3]
 price = price + 12 * houses.view * (region == "coast")
 booster = HistGradientBoostingRegressor(max_iter=40).fit(houses[:450], price[:450])
@@ -34,7 +35,7 @@ def test_each_view_opens(lab):
 
     segments = lab.show(SEGMENTS).reaches("done")
     expect(segments.marks("bars")).to_have_count(6 * 3)
-    expect(segments.root).to_contain_text('"view" differs between segments')
+    expect(segments.root).to_contain_text('"view" matters more for "coast"')
     expect(segments.root).to_contain_text("on 150 rows")
     lab.clear()
 

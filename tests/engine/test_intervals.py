@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 import permview
+from permview._stats import grouping
 from tests.samples import numbers
 
 SLOPES = np.array([2, 0.4, 0.15, 0])
@@ -89,3 +90,17 @@ def test_auto_is_a_prefix_of_a_long_run_and_stops_where_the_rule_says():
     assert (
         noise <= np.maximum((frame.high - frame.low) / 2 / 1.96 / 3, frame.importance / 100)
     ).all()
+
+
+def test_sums_over_random_sets_of_rows_give_the_same_error(monkeypatch):
+    X, y = numbers(n=4000)
+    X, y = X[np.argsort(y)], np.sort(y)  # sets in order would each be a cross-section
+
+    def errors():
+        return permview.importance(lambda X: X[:, :2] @ [2, 1], X, y, n_repeats=5)._record.first.se
+
+    by_row = errors()
+    monkeypatch.setattr(grouping, "MOST_SUMS", 3999)
+    by_set = errors()
+    assert by_set[0] != by_row[0]
+    np.testing.assert_allclose(by_set, by_row, rtol=0.1)

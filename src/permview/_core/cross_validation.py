@@ -69,6 +69,13 @@ class CrossValidation(Steps):
             engine = Engine(self._folds.inputs(number, self._models[number]), self._weights)
         except Exception as error:
             error.add_note(f"This happened in {name}.")
+            for option in ("clusters", "by"):
+                label = getattr(self.options, option)
+                if isinstance(label, str) and label in self._folds.header.labels:
+                    error.add_note(
+                        f"The model gets the column {label!r} as a feature. If it should not, "
+                        f"drop it from X and pass its values as {option}."
+                    )
             raise
         engine.extra = self._extra
         self.warnings.update(engine.warnings)

@@ -66,7 +66,8 @@ class _Fused(Algorithm):
             checkpoint()
             terms, new = self.scorer.evaluator.terms(inputs.columns[key]), []
             for tally, (each, weights, scale, v) in zip(tallies[key], by_metric, strict=True):
-                rise, *moments = self._add_up(terms, errors, weights, v, donors)
-                new.append(each.add_moments(tally, rise, Moments(*moments), scale, draws))
+                rise, by_row, *squares = self._add_up(terms, errors, weights, v, donors)
+                moments = Moments(self.plan.grouping.by_unit(by_row), *squares)
+                new.append(each.add_moments(tally, rise, moments, scale, draws))
             updated[key] = tuple(new)
         return updated

@@ -14,7 +14,7 @@ MAX_FEATURES = 100_000
 MAX_VALUES = 20_000_000
 """Features x repeats: the size of ``Result.importances``."""
 MAX_CELLS = 500_000_000
-"""Features x rows x metrics: the intervals keep one number for each."""
+"""Features x rows x metrics: the intervals keep up to one number for each."""
 
 
 def check_size(n_features: int, n_repeats: int, n_rows: int, n_metrics: int) -> None:

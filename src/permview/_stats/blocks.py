@@ -71,7 +71,10 @@ class DisjointAccumulator(Accumulator):
     def _sums(self, sums: Sums, n_repeats: int, rise: Losses, scale: Losses, draws: Draws) -> Sums:
         assert rise.by_subset is not None and scale.by_subset is not None
         weights = self.metric.weighted(np.ones(draws.donors.shape), draws)
-        shares = np.einsum("rbi,ri->rb", self._masks(draws), weights) / weights.sum(1)[:, None]
+        masks, shares = self._masks(draws), np.zeros(rise.by_subset.shape)
+        for repeat, subset in zip(*np.nonzero(np.isfinite(rise.by_subset)), strict=True):
+            shares[repeat, subset] = weights[repeat, masks[repeat, subset]].sum()
+        shares /= weights.sum(axis=1, keepdims=True)
         # From the whole table's value, so that a metric that differs on small blocks looks unsure.
         gaps = rise.by_subset / scale.by_subset - (rise.whole / scale.whole)[:, None]
         return _added(sums, shares * gaps)

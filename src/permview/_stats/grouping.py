@@ -7,6 +7,8 @@ from permview._base.types import Array, Floats, Indices
 from permview._metrics.base import binned
 
 N_BLOCKS = 10
+MOST_SUMS = 250_000
+"""Past this many units, each feature keeps sums for random sets of them, to bound the memory."""
 
 
 class Grouping:
@@ -35,6 +37,10 @@ class Grouping:
             order = stratified_order(self.n_units, strata, np.random.default_rng(seed))
             blocks[order] = units % self.n_blocks
         self.blocks = blocks if self.clusters is None else blocks[self.clusters]
+        self._sums = self.clusters
+        if self.n_units > MOST_SUMS:
+            sets = random_sets(self.n_units, MOST_SUMS // 4)
+            self._sums = sets if self.clusters is None else sets[self.clusters]
         own, other = np.divmod(np.arange(self.n_blocks**2), self.n_blocks)
         self._kept = np.array([(own != each) & (other != each) for each in range(self.n_blocks)])
 
@@ -53,9 +59,9 @@ class Grouping:
 
     def by_unit(self, values: Floats) -> Floats:
         """Per-row `values`, added up within each unit."""
-        if self.clusters is None:
+        if self._sums is None:
             return values
-        return np.asarray(np.bincount(self.clusters, values), dtype=float)
+        return np.asarray(np.bincount(self._sums, values), dtype=float)
 
     def credit(self, values: Array, draws: Draws) -> Floats:
         """For each unit, the sum of `values` over the pairs that it belongs to."""
@@ -87,3 +93,8 @@ class Grouping:
     def _cells(self, draws: Draws) -> Indices:
         """Each pair's two blocks as one number."""
         return np.asarray(draws.at_rows(self.blocks) * self.n_blocks + self.blocks[draws.partners])
+
+
+def random_sets(n_units: int, n_sets: int) -> Indices:
+    """A set for each unit, always the same. Sums over such sets have the units' total variance."""
+    return np.random.default_rng(0).permutation(n_units) % n_sets

@@ -11,7 +11,10 @@ from permview._base.types import Array, Floats
 from permview._metrics.base import BoundMetric
 from permview._metrics.outputs.responses import Outputs
 from permview._stats.contributions import Contributions
-from permview._stats.grouping import Grouping
+from permview._stats.grouping import Grouping, random_sets
+
+_MOST_PARTS = 500
+"""A result keeps no more than this, so that it stays small whatever the table."""
 
 
 def score_parts(metric: BoundMetric, outputs: Outputs, grouping: Grouping) -> Contributions:
@@ -27,8 +30,10 @@ def score_parts(metric: BoundMetric, outputs: Outputs, grouping: Grouping) -> Co
     )
     if grouping.ordered:
         return Contributions(np.bincount(grouping.blocks, c) * np.sqrt(k / (k - 1)), n=k)
-    n = grouping.n_units
-    return Contributions(grouping.by_unit(c), shares=np.array([1 / n]), n=n)
+    c = grouping.by_unit(c)
+    if len(c) > _MOST_PARTS:
+        c = np.bincount(random_sets(len(c), _MOST_PARTS), c)
+    return Contributions(c, shares=np.array([1 / len(c)]), n=len(c))
 
 
 def fingerprint(*arrays: Array | None) -> str:

@@ -29,7 +29,7 @@ def heat_map(record: Record) -> list[Cell]:
             {
                 "row": row,
                 "column": column,
-                "shade": None if mean is None else math.sqrt(mean / largest),
+                "shade": None if mean is None else (mean / largest) ** 0.7,
                 "label": f"{row + 1}. {first}" if row == column else "",
                 "tip": {} if row == column else {"title": f"{first} × {second}", "Strength": text},
             }

@@ -168,6 +168,7 @@ def _notes(series: list[Series], rows: list[Row]) -> list[str]:
     summed = any(row["apart"] is not None for row in rows)
     notes = {
         **{f"Lines: {words.interval_meaning(each.record)}.": True for each in series},
+        "Squares: the deeper the blue, the stronger the pair.": any(row["heat"] for row in rows),
         "Dots: the folds.": any(each.record.folds for each in series),
         "Faint bars could be noise.": unclear,
         **{note: True for each in series for note in words.verdict_notes(each.record)},

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from permview._inputs.options import is_whole
+from permview._results.record import Record
 from permview._ui.charts.entries import Entry
 from permview._ui.charts.series import Series
 from permview._ui.text.numbers import count
@@ -48,7 +49,7 @@ def choose(series: list[Series], view: View, pinned: Collection[str]) -> tuple[l
             shown.append(name)
         else:
             rest[name] = entries
-    return shown, _describe(list(rest.values()), series[0].neutral)
+    return shown, _describe(list(rest.values()), series[0].record)
 
 
 def _matching(series: list[Series], view: View) -> dict[str, list[Entry]]:
@@ -83,13 +84,13 @@ def _idle(entries: list[Entry]) -> bool:
     return all(each.verdict == "no effect" for each in entries)
 
 
-def _describe(rest: list[list[Entry]], neutral: float) -> str:
+def _describe(rest: list[list[Entry]], record: Record) -> str:
     """As in ``10 more features (4 negative, 6 with no effect)``."""
-    total = count(len(rest), "more feature")
+    total = count(len(rest), "more pair" if record.method.pairs else "more feature")
     idle = sum(_idle(entries) for entries in rest)
     if idle == len(rest):
         return f"{total} with no effect" if rest else ""
-    negative = sum(all(each.importance < neutral for each in entries) for entries in rest)
+    negative = sum(all(each.importance < record.neutral for each in entries) for entries in rest)
     kinds = {"negative": negative, "with no effect": idle}
     among = ", ".join(f"{n:,} {kind}" for kind, n in kinds.items() if n)
     return f"{total} ({among})" if among else total
