@@ -16,8 +16,8 @@ _BY_REASON = {
     "loaded. Run pip install --upgrade numba, and restart Python.",
     "in another order than at fit": "The fast path needs the columns of X in the order of the fit. "
     "Pass X[model.feature_names_in_].",
-    "not those that the model was fitted on": "The fast path needs just the columns of the fit. "
-    "Pass X[model.feature_names_in_].",
+    "not those that the model was fitted on": "The fast path needs just the columns of the fit, "
+    "in their order. Drop any others from X, and reorder the rest.",
     "may not predict as": "A subclass, or a model with a replaced method, cannot take its "
     "library's fast path. If it predicts as the library's own class does, use that class.",
 }
