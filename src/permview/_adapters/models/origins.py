@@ -97,6 +97,7 @@ def _positions(step: Any, selection: Any, width: int) -> list[int]:
     keys = [selection.start, selection.stop] if isinstance(selection, slice) else selection
     positions = pd.Series(np.arange(width), index=getattr(step, "feature_names_in_", None))
     named = any(isinstance(key, str) for key in np.ravel(np.array(keys, dtype=object)))
+    selection = list(selection) if isinstance(selection, tuple) else selection
     found = positions.loc[selection] if named else positions.to_numpy()[selection]
     return [int(position) for position in np.ravel(found)]
 
