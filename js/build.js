@@ -28,7 +28,10 @@ function notices(inputs) {
 }
 
 const options = { bundle: true, minify: true, format: "esm", target: "es2022" };
-const style = await transform(read("src/style.css"), { loader: "css", minify: true });
+const style = await transform(read("src/style.css") + read("src/selection.css"), {
+  loader: "css",
+  minify: true,
+});
 const app = await build({
   ...options,
   entryPoints: ["src/app.ts"],

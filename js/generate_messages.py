@@ -4,7 +4,7 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints, is_typeddict
 
-from permview._ui.widget import messages
+from permview._ui.widget import messages, selection_messages
 
 TARGET = Path(__file__).parent / "src" / "messages.ts"
 _HEADER = (
@@ -19,9 +19,14 @@ _ALIASES = {
 
 
 def typescript() -> str:
-    """The declarations of the three kinds of message, and of every type that they use."""
+    """The declarations of each kind of message, and of every type that they use."""
     declarations: dict[str, str] = {}
-    for hint in (messages.State, messages.Command, messages.Reply):
+    for hint in (
+        messages.State,
+        selection_messages.SelectionState,
+        messages.Command,
+        messages.Reply,
+    ):
         _reference(hint, declarations)
     return "\n\n".join([_HEADER, *declarations.values()]) + "\n"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import permview
 
-GIVEN = (permview.Result, permview.Widget, permview.Finding)
+GIVEN = (permview.Result, permview.Selection, permview.Widget, permview.Finding)
 """Users are given these, and never construct them."""
 
 

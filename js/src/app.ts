@@ -10,6 +10,7 @@ import { disableControls, dropStrayClicks, keepKeys } from "./guards";
 import { header } from "./header";
 import { Kernel, type Traits } from "./kernel";
 import { reportPresence } from "./presence";
+import { isSelection, selection } from "./selection";
 import { sticky } from "./sticky";
 import { still } from "./still";
 import { toolbar } from "./toolbar";
@@ -23,15 +24,14 @@ export function render({ model, el, signal }: RenderProps<Traits>) {
     [...root.querySelectorAll<HTMLElement>("[role=option]")].find(
       (row) => row.dataset.name === kernel.selected.at(-1),
     );
-  const parts = [
-    header(kernel),
+  const importances = () => [
     toolbar(kernel),
     chart(kernel, signal),
     footer(kernel),
     sticky(detail(kernel, signal), chosenRow, signal),
-    findings(kernel),
-    still(kernel),
   ];
+  const body = isSelection(kernel.state) ? [selection(kernel, signal)] : importances();
+  const parts = [header(kernel), ...body, findings(kernel), still(kernel)];
   const root = h("div", { class: "permview tex2jax_ignore mathjax_ignore", tabindex: "-1" });
   root.append(h("style", {}, STYLE), ...parts.map((part) => part.el));
   keepKeys(root);

@@ -34,13 +34,11 @@ export function mount(spec: Spec, holder: HTMLElement, signal: AbortSignal) {
 }
 
 /** The picture on a white page, with its captions. */
-export function standalone({ rows, params, captions }: Picture): View {
-  const title = { ...(CHARTS.importances.title as Title), subtitle: captions };
-  return fill(
-    new View(parse({ ...CHARTS.importances, title }), { renderer: "none" }),
-    rows,
-    params,
-  );
+export function standalone(picture: Picture): View {
+  const { rows, params, captions } = picture;
+  const spec = "chart" in picture && picture.chart === "sizes" ? CHARTS.sizes : CHARTS.importances;
+  const title = { ...(spec.title as Title), subtitle: captions };
+  return fill(new View(parse({ ...spec, title }), { renderer: "none" }), rows, params);
 }
 
 function fill(view: View, rows: object[], params: object): View {

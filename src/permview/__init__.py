@@ -15,6 +15,9 @@ from permview._ui.result import Result
 if _typing.TYPE_CHECKING:
     from permview import datasets, eli5
     from permview._estimator import PermutationImportance
+    from permview._select import select
+    from permview._selector import PermutationSelector
+    from permview._ui.selection import Selection
     from permview._ui.widget import Widget, compare
 
 __all__ = [
@@ -26,7 +29,9 @@ __all__ = [
     "Metric",
     "Multipass",
     "PermutationImportance",
+    "PermutationSelector",
     "Result",
+    "Selection",
     "Shapley",
     "Widget",
     "Within",
@@ -35,14 +40,18 @@ __all__ = [
     "eli5",
     "explain",
     "importance",
+    "select",
     "stream",
     "weights",
 ]
 
 _ON_FIRST_USE = {
     "PermutationImportance": "_estimator",
+    "PermutationSelector": "_selector",
+    "Selection": "_ui.selection",
     "Widget": "_ui.widget",
     "compare": "_ui.widget",
+    "select": "_select",
 }
 _alias_moved_modules()
 

@@ -116,6 +116,19 @@ def test_regroup_shuffles_the_features_together(finished):
     assert set(finished.names()) == set(X) - set(LEGS) | {"left_leg + right_leg"}
 
 
+def test_size_chooses_the_features_of_a_selection():
+    browser = Browser(permview.select(Ridge(), X, y, cv=2))
+    marked = browser.widget.result().features
+    browser.send("size", size=1)
+    assert [row["size"] for row in browser.state["picture"]["rows"] if row["chosen"]] == [1]
+    assert len(browser.widget.result().features) == 1
+    browser.send("csv", id="1")
+    assert pd.read_csv(io.StringIO(browser.reply["csv"])).chosen.iloc[-1]
+    browser.send("size", size=None)
+    assert browser.widget.result().features == marked
+    browser.widget.close()
+
+
 def test_exact_averages_over_all_shuffles(finished):
     finished.send("exact")
     expected = permview.importance(MODEL, X, y, n_repeats="exact").importances_mean

@@ -11,6 +11,7 @@ from typing import Any
 
 import altair as alt
 
+from permview._ui.charts import sizes
 from permview._ui.charts.data import Params, Picture
 from permview._ui.charts.labels import ROOMS
 from permview._ui.charts.series import NEGATIVE, POSITIVE, TAG_CHARS
@@ -116,6 +117,13 @@ def repeats(data: dict[str, Any]) -> alt.LayerChart:
         base.mark_line(color=_INK, strokeWidth=1.5).encode(y="mean:Q"),
     ]
     return _finished(alt.layer(*layers, data=data, height=106), {"neutral": 0}, _REPEATS_LAYOUT)
+
+
+def sizes_chart(data: dict[str, Any], params: Mapping[str, Any]) -> alt.LayerChart:
+    """A selection's score against its number of features."""
+    chart = alt.layer(*sizes.layers(_TICK_LABEL), data=data, title=_title())
+    chart = chart.properties(width=520, height=220, background="white", padding=12)
+    return _finished(chart, params, sizes.LAYOUT)
 
 
 def _finished(chart: Any, params: Mapping[str, Any], layout: dict[str, str]) -> alt.LayerChart:
@@ -407,6 +415,7 @@ def as_json() -> str:
         specs = {
             "importances": main.to_dict(),
             "repeats": repeats(data).to_dict(),
+            "sizes": sizes_chart(data, sizes.BLANK).to_dict(),
         }
     for spec in specs.values():
         del spec["$schema"]  # it would tie the file to one release of Altair

@@ -13,6 +13,10 @@ def as_csv(results: dict[str, Record]) -> str:
     """Every feature and metric, whatever the chart shows."""
     frames = {label: result.frame() for label, result in results.items()}
     frame = frames[""] if "" in frames else pd.concat(frames, names=["result"]).reset_index(0)
+    return frame_as_csv(frame)
+
+
+def frame_as_csv(frame: pd.DataFrame) -> str:
     return str(frame.map(_as_text).to_csv(index=False, lineterminator="\r\n"))
 
 

@@ -99,6 +99,13 @@ class Regroup(TypedDict):
     features: list[str]
 
 
+class ChooseSize(TypedDict):
+    """A number of features in the curve of `select`, or None for the marked one."""
+
+    type: Literal["size"]
+    size: int | None
+
+
 class Drawn(TypedDict):
     """The browser's drawing of a finished picture, for the static output."""
 
@@ -136,7 +143,16 @@ class AskExamples(TypedDict):
 
 
 Command = (
-    Button | ChangeView | Regroup | Drawn | Presence | Fetch | AskCsv | AskReport | AskExamples
+    Button
+    | ChangeView
+    | Regroup
+    | ChooseSize
+    | Drawn
+    | Presence
+    | Fetch
+    | AskCsv
+    | AskReport
+    | AskExamples
 )
 
 

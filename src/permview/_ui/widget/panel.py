@@ -20,7 +20,7 @@ from permview._ui.widget import bundle, host
 from permview._ui.widget.details import trace
 from permview._ui.widget.export import as_csv, as_report
 from permview._ui.widget.messages import Advice, Choices, Command, Controls, Reply, State
-from permview._ui.widget.static_output import StaticOutput, draw, labelled_text, stage
+from permview._ui.widget.static_output import StaticOutput, draw
 
 _INTERVAL = 0.1
 """The least time between two updates of a running chart, in seconds."""
@@ -31,6 +31,7 @@ _UNPROMPTED = ("poll", "drawn", "seen", "gone", "code", "still")
 class Panel(anywidget.AnyWidget):
     selected = traitlets.List(traitlets.Unicode(), help="The selected features.").tag(sync=True)
 
+    _output_kind = StaticOutput
     _esm = bundle.read("loader.js")
     _digest = traitlets.Unicode().tag(sync=True)
     _code = traitlets.Bytes().tag(sync=True)
@@ -40,7 +41,7 @@ class Panel(anywidget.AnyWidget):
     def __init__(self, top: int) -> None:
         self._host = host.detect()
         self._view = View(top=top)
-        self._static = StaticOutput(lambda data: self.send({"still": data}))
+        self._static = self._output_kind(lambda data: self.send({"still": data}))
         self._on_view = False
         """Whether a page has a live view of it."""
         self._cells: set[str] = set()
@@ -63,7 +64,7 @@ class Panel(anywidget.AnyWidget):
         """ipywidgets holds every open widget, so this comes after `close`, or too late for it."""
 
     def __repr__(self) -> str:
-        return labelled_text(self._results())
+        return self._static.text(self._results())
 
     def _results(self) -> dict[str, Record]:
         """What to draw, by label. A lone result has the label ``""``."""
@@ -147,10 +148,13 @@ class Panel(anywidget.AnyWidget):
             # In place: assigning a trait is not safe while another thread handles a message.
             self._state.update(self._current_state(results))
             self.send_state("_state")
-            if any(bar["text"] for row in self._state["picture"]["rows"] for bar in row["bars"]):
+            if self._has_numbers():
                 # Drawing gets at most a tenth of the run's time. First bars never wait.
                 self._next_update = started + max(_INTERVAL, 10 * (time.monotonic() - started))
             self._static.refresh(self._in_metric(results))
+
+    def _has_numbers(self) -> bool:
+        return any(bar["text"] for row in self._state["picture"]["rows"] for bar in row["bars"])
 
     def _current_state(self, results: dict[str, Record]) -> State:
         shown, controls = self._in_metric(results), self._controls(results)
@@ -169,7 +173,7 @@ class Panel(anywidget.AnyWidget):
             "trace": trace(shown[""], self.selected[-1]) if self.selected and "" in shown else None,
             "still": self._static.name,
             "poll": self._host.polls and running,
-            "stage": stage(shown),
+            "stage": self._static.stage(shown),
             "unsearched": unsearched,
             "unseen": not self._on_view,
         }
@@ -220,7 +224,7 @@ class Panel(anywidget.AnyWidget):
         elif command["type"] == "drawn":
             with self._lock:
                 shown = self._in_metric(self._results())
-                if command.get("stage") in (None, stage(shown)):
+                if command.get("stage") in (None, self._static.stage(shown)):
                     self._static.refresh(shown, command["svg"])
         elif command["type"] in ("seen", "gone"):
             self._on_view = command["type"] == "seen"

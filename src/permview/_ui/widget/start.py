@@ -6,8 +6,14 @@ from permview._ui.widget.widget import Widget
 
 
 def launch(run: Run, top: int, background: bool | None) -> Widget:
-    """The widget of `run`. It runs in a thread where someone can watch it, and else to its end."""
+    """The widget of `run`, started."""
     widget = Widget(run, top)
+    begin(widget, run, background)
+    return widget
+
+
+def begin(widget: Widget, run: Run, background: bool | None) -> None:
+    """Run in a thread where someone can watch it, and else to its end."""
     host = widget._host
     if background is None:
         background = host.audience == "live"
@@ -23,7 +29,6 @@ def launch(run: Run, top: int, background: bool | None) -> Widget:
         blocking(run)
         if host.audience == "script":
             print(widget)
-    return widget
 
 
 def show(result: Result, top: int) -> Widget:

@@ -65,8 +65,18 @@ class StaticOutput:
         publish_display_data({"text/plain": ""}, transient=transient, update=True)
         self._display_id, self.data = uuid4().hex, {}
 
+    # A widget of other results than importances replaces these three.
+    def stage(self, results: dict[str, Record]) -> str:
+        return stage(results)
+
+    def html(self, results: dict[str, Record], svg: str) -> str:
+        return _html(results, svg)
+
+    def text(self, results: dict[str, Record]) -> str:
+        return labelled_text(results)
+
     def _take(self, results: dict[str, Record], svg: str) -> bool:
-        now, words = stage(results), (self.error, self.note)
+        now, words = self.stage(results), (self.error, self.note)
         due = _is_running(results) and time.monotonic() >= self._due
         changed = due or (now, words) != (self._stage, self._words) or svg not in ("", self._svg)
         self._svg = svg or (self._svg if now == self._stage else "")
@@ -76,10 +86,10 @@ class StaticOutput:
     def _send(self, results: dict[str, Record], update: bool) -> None:
         note = _UNFINISHED if _is_running(results) else self.note
         body = _HIDE_DEAD_WIDGET + (self.error and f"<pre>{escape(self.error)}</pre>")
-        body += (note and f"<p>{escape(note)}</p>") + _html(results, self._svg)
+        body += (note and f"<p>{escape(note)}</p>") + self.html(results, self._svg)
         self.data = {
             "text/html": f'<div class="permview-still {self.name}">{body}</div>',
-            "text/plain": "\n".join(filter(None, [self.error, note, labelled_text(results)])),
+            "text/plain": "\n".join(filter(None, [self.error, note, self.text(results)])),
         }
         publish_display_data(self.data, transient={"display_id": self._display_id}, update=update)
         self._due = time.monotonic() + _SECONDS_BETWEEN
@@ -113,7 +123,9 @@ def draw(picture: Picture) -> str:
         import vl_convert
     except ImportError:
         return ""
-    spec: dict[str, Any] = json.loads(bundle.read("charts.json"))["importances"]
+    spec: dict[str, Any] = json.loads(bundle.read("charts.json"))[
+        picture.get("chart", "importances")
+    ]
     values = dict(picture["params"])
     for param in spec["params"]:
         if param["name"] in values:
@@ -126,9 +138,12 @@ def _html(results: dict[str, Record], svg: str) -> str:
     title = next(iter(results.values())).method.title
     html = "".join(tables_html(result, label) for label, result in results.items())
     if svg:
-        image = f'<img alt="{title}" style="max-width:100%" src="{_data_url(svg)}">'
-        html = f"{image}<details><summary>Table</summary>{html}</details>"
+        html = f"{image(svg, title)}<details><summary>Table</summary>{html}</details>"
     return html + (findings_html(results[""]) if "" in results else "")
+
+
+def image(svg: str, title: str) -> str:
+    return f'<img alt="{title}" style="max-width:100%" src="{_data_url(svg)}">'
 
 
 def _data_url(svg: str) -> str:

@@ -1,0 +1,127 @@
+"""The plain data behind a `Selection`, and the rule that marks a size."""
+
+from collections.abc import Hashable
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
+
+import pandas as pd
+
+from permview._base.finding import Finding
+from permview._base.types import Interval, Status
+
+FORMAT = 1
+"""Raised once in a release that changes a field. `load` reads every earlier format."""
+
+
+@dataclass(frozen=True)
+class Size:
+    """One point of the curve. Scores are in the scorer's own sign, so higher is better."""
+
+    kept: tuple[int, ...]
+    """Positions in `Pruning.names`."""
+    score: float
+    low: float
+    high: float
+    se: float
+    difference: float
+    """From the best size's score, on the same rows."""
+    difference_low: float
+    difference_high: float
+
+
+@dataclass(frozen=True)
+class Pruning:
+    """Everything that a selection has found so far."""
+
+    names: tuple[str, ...]
+    """One unique label per feature."""
+    members: tuple[tuple[int, ...], ...]
+    """The positions of each feature's columns."""
+    columns: tuple[Hashable, ...]
+    """What picks each column out of X."""
+    planned: tuple[int, ...]
+    """The number of features at each step, largest first."""
+    metric: str
+    is_loss: bool
+    n_rows: int
+    n_folds: int
+    n_clusters: int
+    confidence: float
+    tolerance: float | None
+    interval: Interval = "rows"
+    sizes: tuple[Size, ...] = ()
+    """Those measured so far, largest first."""
+    status: Status = "running"
+    findings: tuple[Finding, ...] = ()
+    picked: int | None = None
+    """The number of features that the user chose in place of the marked one."""
+
+    @property
+    def best(self) -> Size | None:
+        return max(self.sizes[::-1], key=lambda size: size.score, default=None)
+
+    @property
+    def marked(self) -> Size | None:
+        """The smallest set that scores about as well as the best."""
+        return next(filter(self.is_close, self.sizes[::-1]), None)
+
+    @property
+    def chosen(self) -> Size | None:
+        return next((size for size in self.sizes if len(size.kept) == self.picked), self.marked)
+
+    @property
+    def kept(self) -> tuple[int, ...]:
+        """The chosen features. Until a size is measured, nothing can go."""
+        return self.chosen.kept if self.chosen else tuple(range(len(self.names)))
+
+    def is_close(self, size: Size) -> bool:
+        """Within the tolerance, or else within one standard error and not clearly worse."""
+        assert self.best
+        gap = self.best.score - size.score - 1e-12 * abs(self.best.score)
+        if self.tolerance is not None:
+            return gap <= self.tolerance
+        return gap <= 0 or (gap <= self.best.se and size.difference_high >= 0)
+
+    def positions(self, kept: tuple[int, ...]) -> list[int]:
+        """Those of the features' columns, in X's order."""
+        return sorted(column for at in kept for column in self.members[at])
+
+    def dropped(self, step: int) -> list[str]:
+        """The features that went on the way from the step before."""
+        gone = set(self.sizes[max(step - 1, 0)].kept) - set(self.sizes[step].kept)
+        return [self.names[at] for at in sorted(gone)]
+
+    def frame(self) -> pd.DataFrame:
+        sizes, chosen = self.sizes, self.chosen
+
+        def numbers(*fields: str) -> dict[str, Any]:
+            return {name: [getattr(size, name) for size in sizes] for name in fields}
+
+        return pd.DataFrame(
+            {
+                "n_features": [len(size.kept) for size in sizes],
+                **numbers("score", "low", "high"),
+                "dropped": [self.dropped(step) for step in range(len(sizes))],
+                **numbers("difference", "difference_low", "difference_high"),
+                "chosen": [size is chosen for size in sizes],
+                "features": [[self.columns[at] for at in self.positions(s.kept)] for s in sizes],
+            }
+        )
+
+    def dump(self) -> dict[str, Any]:
+        """Built-in types only, so that private classes can move."""
+        return {"format": FORMAT, "pruning": asdict(self)}
+
+    @classmethod
+    def load(cls, state: dict[str, Any]) -> Self:
+        if state["format"] > FORMAT:
+            raise ValueError(
+                f"This Selection was saved in format {state['format']}, and this permview reads "
+                f"up to format {FORMAT}. Upgrade permview."
+            )
+        flat = cls(**state["pruning"])
+        return replace(
+            flat,
+            sizes=tuple(Size(**each) for each in state["pruning"]["sizes"]),
+            findings=tuple(Finding(**each) for each in state["pruning"]["findings"]),
+        )

@@ -1,0 +1,5 @@
+"""A selection as a result, in words, and as the data of its chart."""
+
+from permview._ui.selection.result import Selection
+
+__all__ = ["Selection"]
