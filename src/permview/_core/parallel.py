@@ -9,7 +9,7 @@ from concurrent.futures import CancelledError
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import cloudpickle
 import numpy as np
@@ -32,15 +32,33 @@ _MOST_CELLS = 1 << 23
 """Losses that come back from the workers at once, for each metric."""
 
 
-class ParallelScorer(ShuffleScorer):
-    """Each worker gets the model and data once. After that only donors and losses travel."""
+class Scorer(Protocol):
+    def losses(
+        self, column_sets: Sequence[Columns], all_draws: Sequence[Draws]
+    ) -> Iterator[LossesByMetric]: ...
 
+
+class ParallelScorer(ShuffleScorer):
     def __init__(self, plan: Plan, evaluator: Evaluator) -> None:
         super().__init__(plan, evaluator)
-        inputs = plan.inputs
-        self._backend, self._n_jobs, self._config = inputs.backend, inputs.n_jobs, inputs.config
-        self._cluster: Any = getattr(inputs.backend, "client", None)  # Dask's backend has one
-        self._scorer = ShuffleScorer(plan, evaluator)
+        inputs, scorer = plan.inputs, ShuffleScorer(plan, evaluator)
+        self._workers = Workers(scorer, inputs.backend, inputs.n_jobs, inputs.config)
+
+    def losses(
+        self, column_sets: Sequence[Columns], all_draws: Sequence[Draws]
+    ) -> Iterator[LossesByMetric]:
+        return self._workers.losses(column_sets, all_draws)
+
+    def close(self) -> None:
+        self._workers.close()
+
+
+class Workers:
+    """Each worker gets the model and data once. After that only donors and losses travel."""
+
+    def __init__(self, scorer: Scorer, backend: Any, n_jobs: int, config: dict[str, Any]) -> None:
+        self._scorer, self._backend, self._n_jobs, self._config = scorer, backend, n_jobs, config
+        self._cluster: Any = getattr(backend, "client", None)  # Dask's backend has one
         self._folder: tempfile.TemporaryDirectory[str] | None = None
         self._sent: Any = None
 
@@ -132,7 +150,7 @@ def _load(path: Path) -> Any:
     return cloudpickle.loads(path.read_bytes())
 
 
-def _work(sent: ShuffleScorer | Path, share: list[_Piece], config: dict[str, Any]) -> _Done:
+def _work(sent: Scorer | Path, share: list[_Piece], config: dict[str, Any]) -> _Done:
     caught: Caught = {}
     # The workers already fill the cores, so the model's own n_jobs must not multiply them.
     with catching(caught), sklearn.config_context(**config), parallel_config(backend="sequential"):
