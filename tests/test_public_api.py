@@ -9,7 +9,7 @@ from pathlib import Path
 
 import permview
 
-GIVEN = (permview.Result, permview.Selection, permview.Widget, permview.Finding)
+GIVEN = (permview.Effects, permview.Finding, permview.Result, permview.Selection, permview.Widget)
 """Users are given these, and never construct them."""
 
 

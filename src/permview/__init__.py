@@ -7,9 +7,11 @@ from permview._adapters.weights import weights
 from permview._api import explain, importance, stream
 from permview._base.finding import Finding
 from permview._base.moved import alias_moved_modules as _alias_moved_modules
+from permview._effects import effects
 from permview._methods import DropColumn, Interactions, Multipass, Shapley
 from permview._metrics.custom import Metric
 from permview._shuffles import Blocks, Conditional, Within
+from permview._ui.effects import Effects
 from permview._ui.result import Result
 
 if _typing.TYPE_CHECKING:
@@ -24,6 +26,7 @@ __all__ = [
     "Blocks",
     "Conditional",
     "DropColumn",
+    "Effects",
     "Finding",
     "Interactions",
     "Metric",
@@ -37,6 +40,7 @@ __all__ = [
     "Within",
     "compare",
     "datasets",
+    "effects",
     "eli5",
     "explain",
     "importance",

@@ -1,0 +1,102 @@
+"""The plain data behind `Effects`, and its pickled form. It holds no rows of X."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from permview._base.finding import Finding
+from permview._base.types import Floats, Status
+
+FORMAT = 1
+"""Raised once in a release that changes a field. `load` reads every earlier format."""
+
+Scale = Literal["number", "date", "duration", "category"]
+Quantity = Literal["prediction", "probability", "decision value", "share"]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The values that a feature is set to."""
+
+    scale: Scale
+    values: tuple[Any, ...]
+    """Dates and durations are in ISO 8601. A last None stands for a missing value."""
+    places: Floats
+    """Each value but the missing one as a number: days for a duration, or days since 1970."""
+    shares: Floats
+    """The share of the rows that have each value, or are nearest to it."""
+    histogram: Floats
+    """Rows in equal bins from the first place to the last. Empty if no value was skipped."""
+    left_out: int = 0
+    """The number of categories that are too rare to show."""
+
+
+@dataclass(frozen=True)
+class Curve:
+    """One feature's partial dependence. Arrays are grid values x outputs."""
+
+    feature: str
+    grid: Grid
+    mean: Floats
+    low: Floats
+    high: Floats
+    """With `low`, the middle 80% of the rows' own curves, each moved to the same average."""
+    partner: str = ""
+    """A column that is so tied to this feature that the curve rests on unrealistic rows."""
+
+    @property
+    def reach(self) -> float:
+        """How far the mean moves, in the output where it moves most."""
+        return float(np.ptp(self.mean, axis=0).max())
+
+
+@dataclass(frozen=True)
+class Curves:
+    curves: tuple[Curve, ...]
+    quantity: Quantity
+    outputs: tuple[Any, ...]
+    """The class or output behind each line. None if the model gives just one number."""
+    n_rows: int
+    n_folds: int
+    status: Status
+    engine: str
+    findings: tuple[Finding, ...]
+
+    def frame(self) -> pd.DataFrame:
+        """A row per feature, output and grid value."""
+        rows = [
+            (curve.feature, value, output, *(each[at, line] for each in arrays), share)
+            for curve in self.curves
+            for arrays, values in [((curve.mean, curve.low, curve.high), _values(curve.grid))]
+            for line, output in enumerate(self.outputs)
+            for at, (value, share) in enumerate(zip(values, curve.grid.shares, strict=True))
+        ]
+        names = ["feature", "value", "output", "prediction", "low", "high", "share"]
+        return pd.DataFrame(rows, columns=names)
+
+
+def _values(grid: Grid) -> list[Any]:
+    read = {"date": pd.Timestamp, "duration": pd.Timedelta}.get(grid.scale, lambda value: value)
+    return [np.nan if value is None else read(value) for value in grid.values]
+
+
+def dump(curves: Curves) -> dict[str, Any]:
+    return {"format": FORMAT, "curves": asdict(curves)}
+
+
+def load(state: dict[str, Any]) -> Curves:
+    if state["format"] > FORMAT:
+        raise ValueError(
+            f"These Effects were saved in format {state['format']}, and this permview reads up to "
+            f"format {FORMAT}. Upgrade permview."
+        )
+    fields = state["curves"]
+    nested = {
+        "curves": tuple(
+            Curve(**each | {"grid": Grid(**each["grid"])}) for each in fields["curves"]
+        ),
+        "findings": tuple(Finding(**each) for each in fields["findings"]),
+    }
+    return Curves(**fields | nested)

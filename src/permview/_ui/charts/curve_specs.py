@@ -1,0 +1,116 @@
+"""The Altair charts that draw the marks of `curves`: small multiples, and the widget's one."""
+
+import json
+import re
+from typing import Any
+
+import altair as alt
+
+from permview._ui.charts.curves import HEIGHT, PANEL_WIDTH, Drawing
+
+_INK, _FONT = alt.expr("ink"), alt.expr("font")
+_NAME_WIDTH = 64
+_LAYOUT = {
+    "margins": "{top: 22, left: 52, right: named ? 76 : 14, bottom: needs > plotWidth ? 84 : 38}",
+    "plotWidth": "max(totalWidth - 52 - (named ? 76 : 14), 40)",
+}
+
+
+def multiples(drawing: Drawing, title: str, captions: list[str]) -> alt.FacetChart:
+    # Altair writes data into a page as it is, where "</script>" in a name would end the script.
+    text = json.dumps(drawing["marks"], separators=(",", ":")).replace("<", "\\u003c")
+    data = {"values": text, "format": {"type": "json"}}
+    is_named = any(mark["kind"] == "name" for mark in drawing["marks"])
+    heading = _marks("title").mark_text(
+        x=0, y=-24, align="left", fontWeight=600, fontSize=12, limit=PANEL_WIDTH
+    )
+    layers = [*_layers(str(PANEL_WIDTH), drawing["domain"]), heading.encode(text="text:N")]
+    panel = alt.layer(*layers, data=data, width=PANEL_WIDTH, height=HEIGHT)
+    # A title is not data, and may name a class. A space with no width keeps that from being a tag.
+    lines = [re.sub("<(?=[/!])", "<\u200b", line) for line in (title, *captions)]
+    chart = panel.facet(alt.Facet("panel:O", header=None), columns=3, spacing=18).properties(
+        title=alt.Title(lines[0], subtitle=lines[1:], anchor="start", color="#000", offset=14),
+        background="white",
+        padding=12,
+        usermeta={"panelWidth": PANEL_WIDTH + 62 + (_NAME_WIDTH + 6) * is_named},
+    )
+    finished: alt.FacetChart = _styled(chart.resolve_axis(y="independent"))
+    return finished
+
+
+def single(data: dict[str, Any]) -> alt.LayerChart:
+    """The widget sets its parameters."""
+    values = {"domain": [0, 1], "totalWidth": 0, "named": False, "needs": 0}
+    chart = alt.layer(*_layers("width", alt.expr("domain")), data=data, height=HEIGHT).add_params(
+        *(alt.param(name=name, value=value) for name, value in values.items()),
+        *(alt.param(name=name, expr=rule) for name, rule in _LAYOUT.items()),
+    )
+    finished: alt.LayerChart = _styled(chart)
+    return finished
+
+
+def _marks(kind: str) -> Any:
+    return alt.Chart().transform_filter(f"datum.kind == '{kind}'")
+
+
+def _layers(width: str, domain: Any) -> list[Any]:
+    x = alt.X("x:Q", axis=None, scale=alt.Scale(domain=[0, 1], nice=False))
+    scale = alt.Scale(domain=domain, nice=False, zero=False)
+    label = "format(datum.value, abs(datum.value) >= 1e5 ? '~s' : ',~r')"
+    axis = alt.Axis(title=None, tickCount=4, labelExpr=label)
+    y, low = (alt.Y(f"{field}:Q", axis=axis, scale=scale) for field in ("y", "low"))
+    color = alt.Color("color:N", scale=None)
+    line, dot = (_marks(kind).encode(x=x, color=color) for kind in ("line", "dot"))
+    slants = f"datum.needs > {width}"
+    layers = {
+        "band": line.transform_filter("isValid(datum.low)")
+        .mark_area(opacity=0.18)
+        .encode(y=low, y2="high:Q"),
+        "ranges": dot.transform_filter("isValid(datum.low)")
+        .mark_rule(opacity=0.3, strokeWidth=6)
+        .encode(y=low, y2="high:Q"),
+        "curve": line.mark_line(strokeWidth=2, strokeJoin="round").encode(y=y),
+        "dots": dot.mark_circle(opacity=1, size=40).encode(y=y),
+        "bins": _marks("bin")
+        .mark_rect(y=alt.expr(f"{HEIGHT + 19} - 15 * datum.y"), y2=HEIGHT + 19)
+        .encode(x=x, x2="x2:Q", color=alt.value("#888888"), opacity=alt.value(0.55)),
+        "ticks": _marks("tick")
+        .mark_text(
+            y=HEIGHT + 29,
+            angle=alt.expr(f"{slants} ? 320 : 0"),
+            align=alt.expr(f"{slants} ? 'right' : 'center'"),
+            limit=alt.expr(f"{slants} ? 76 : 0"),
+            opacity=0.75,
+        )
+        .encode(x=x, text="text:N"),
+        "lines": _marks("name")
+        .mark_text(x=alt.expr(f"{width} + 6"), align="left", limit=_NAME_WIDTH, fontWeight=600)
+        .encode(y=y, text="text:N", color=color),
+        "note": _marks("note")
+        .mark_text(x=0, y=-10, align="left", opacity=0.75, limit=alt.expr(width))
+        .encode(text="text:N"),
+        "tips": alt.Chart()
+        .transform_filter("isValid(datum.tip)")
+        .mark_circle(opacity=0, size=200, tooltip=alt.expr("datum.tip"))
+        .encode(x=x, y=y),
+    }
+    return [layer.properties(name=name) for name, layer in layers.items()]
+
+
+def _styled(chart: Any) -> Any:
+    axis = alt.AxisConfig(
+        domain=False,
+        ticks=False,
+        gridColor=_INK,
+        gridOpacity=0.1,
+        labelColor=_INK,
+        labelFont=_FONT,
+        labelOpacity=0.75,
+        labelFontSize=11,
+        labelPadding=5,
+    )
+    text = alt.MarkConfig(color=_INK, font=_FONT, fontSize=11, baseline="middle")
+    style = alt.param(name="ink", value="#222222"), alt.param(name="font", value="sans-serif")
+    return chart.add_params(*style).configure(
+        axis=axis, text=text, view={"stroke": None}, aria=False
+    )
