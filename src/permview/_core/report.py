@@ -53,7 +53,8 @@ class Report:
         if plan.description.pairs:
             own = Weights()
         elif self.user_weights is None:
-            own = aligned_weights(inputs.model.estimator, table.names, table.width, inputs.features)
+            model, chosen = inputs.model.estimator, inputs.outputs.chosen
+            own = aligned_weights(model, table.names, table.width, inputs.features, *chosen)
         else:
             own = user_weights.gathered(self.user_weights, blank)
         self._blank = replace(blank, weights=own)
@@ -169,6 +170,7 @@ def blank_record(
     options: Options, header: Header, features: Sequence[Feature], table: Table
 ) -> Record:
     """Before anything is measured."""
+    path = options.target if isinstance(options.target, tuple) else [options.target]
     return Record(
         names=tuple(feature.name for feature in features),
         members=tuple(tuple(header.labels[at] for at in each.columns) for each in features),
@@ -179,4 +181,5 @@ def blank_record(
         kind=options.kind,
         confidence=options.confidence,
         index=table.index if options.per_row else None,
+        target=", ".join(str(each) for each in path if each is not None),
     )

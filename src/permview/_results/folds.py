@@ -70,7 +70,7 @@ def mean_weights(folds: Sequence[Weights]) -> Weights:
     values = [fold.values for fold in folds if fold.values is not None]
     if len(values) < len(folds) or len({fold.label for fold in folds}) > 1:
         return Weights(note=folds[0].note or "The folds' models have different kinds of weights.")
-    return Weights(np.mean(values, axis=0), label=folds[0].label)
+    return Weights(np.mean(values, axis=0), label=folds[0].label, note=folds[0].note)
 
 
 def _from_most(folds: Sequence[Sequence[Finding]]) -> tuple[Finding, ...]:

@@ -97,6 +97,8 @@ class Record:
     """Whether ``scoring`` named several metrics, so that they are the result's keys."""
     index: pd.Index | None = None
     """X's row labels, kept only beside per-row values."""
+    target: str = ""
+    """The class or output that was measured, if the user chose one."""
 
     @property
     def first(self) -> Estimates:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,18 +12,28 @@ from permview._adapters.data.features import Feature
 from permview._adapters.models.origins import Origins, trace
 from permview._adapters.models.wrappers import is_a, take_apart
 from permview._adapters.weights.own import Own, read
-from permview._base.types import Weights
+from permview._base.types import Floats, Weights
 
 _UNMAPPED = (
     "The model's own weights belong to derived columns that cannot be traced to single "
     "features. permview.weights(model) lists them."
 )
+_OF_TARGET = "The weights are those for the target."
+_OF_MODEL = "The weights are the whole model's: it has none for the target alone."
 
 
 def aligned_weights(
-    estimator: Any, names: Sequence[Hashable] | None, width: int, features: Sequence[Feature]
+    estimator: Any,
+    names: Sequence[Hashable] | None,
+    width: int,
+    features: Sequence[Feature],
+    output: int | None = None,
+    label: Any = None,
 ) -> Weights:
-    """One weight per feature, or a note saying why there is none. It never raises."""
+    """One weight per feature, or a note saying why there is none. It never raises.
+
+    Given the position of an `output` or the `label` of a class, a linear model gives that one's.
+    """
     try:
         steps, final = take_apart(estimator)
         own = read(final)
@@ -37,8 +48,24 @@ def aligned_weights(
     owners = _owners(origins, features) if len(origins) == own.values.shape[1] else None
     if owners is None:
         return Weights(note=_UNMAPPED)
+    note = ""
+    if output is not None or label is not None:
+        row = _target_row(own, output, label, getattr(final, "classes_", ()))
+        note = _OF_MODEL if row is None else _OF_TARGET
+        own = own if row is None else replace(own, values=row[None], targets=own.targets[:1])
     # Boosted trees each fit what the last left over, so their spread says nothing.
-    return _gathered(own, owners, with_spread=is_a(final, "BaseForest"))
+    return replace(_gathered(own, owners, with_spread=is_a(final, "BaseForest")), note=note)
+
+
+def _target_row(own: Own, output: int | None, label: Any, classes: Any) -> Floats | None:
+    """The coefficients for one output or class, if the model has any."""
+    if output is not None:
+        sign = -1 if label == 0 else 1  # class 0 of one of a multilabel model's labels
+        return sign * own.values[output] if output < len(own.targets) else None
+    if label in own.targets:
+        return np.asarray(own.values[own.targets.index(label)])
+    # With two classes, the one row is the second's.
+    return -own.values[0] if len(own.targets) == 1 and len(classes) == 2 else None
 
 
 def _inputs(estimator: Any, names: Sequence[Hashable] | None, width: int) -> Origins:

@@ -8,11 +8,12 @@ from typing import Any
 
 from permview._adapters.data import Table, as_table
 from permview._adapters.data.truth import Truth
-from permview._adapters.models import Model
+from permview._adapters.models import FunctionModel, Model
 from permview._base.finding import Finding
 from permview._base.types import Array, Indices, Predictions
 from permview._metrics.base import Targets
 from permview._metrics.outputs import Calls, Response, read
+from permview._metrics.outputs.reading import pick_output
 
 
 class Outputs:
@@ -20,7 +21,7 @@ class Outputs:
 
     def __init__(self, model: Model, table: Table, truth: Truth, target: Any) -> None:
         self.model, self.table, self.target = model, table, target
-        self.calls = Calls(model, table)
+        self.calls, self._truth = Calls(model, table), truth
         reading = read(self.calls, truth, target)
         self._rows: Indices | slice = slice(None)
         self._responses = reading.responses
@@ -42,6 +43,16 @@ class Outputs:
         decoded = targets.decoded and targets.decoded.within(rows)
         twin.targets = replace(targets, truth=targets.truth.within(rows), decoded=decoded)
         return twin
+
+    @property
+    def chosen(self) -> tuple[int | None, Any]:
+        """The position of the output and the label of the class that `target` names, or None."""
+        path = list(self.target) if isinstance(self.target, tuple) else [self.target]
+        said, output = self.calls.arrays.get("predict"), None
+        is_function = isinstance(self.model, FunctionModel)
+        if self.target is not None and not is_function and said is not None and said.ndim > 1:
+            output, _ = pick_output(path.pop(0), list(range(said.shape[1])), self._truth)
+        return output, path[-1] if path else None
 
     def try_model(self) -> None:
         """Raise the model's own fault, such as not being fitted, if it has one."""

@@ -33,12 +33,13 @@ def summary(record: Record) -> str:
         data += f" of {count(record.n_clusters, 'cluster')}"
     if record.folds:
         data += f" in {count(len(record.folds), 'fold')}"
+    data = f"for target “{record.target}” on {data}" if record.target else f"on {data}"
     if estimates.sense == "interaction":
-        return f"on {data}"
+        return data
     if estimates.sense in _UNSCORED or math.isnan(estimates.baseline):
-        return f"{metric_name(estimates)} on {data}"
+        return f"{metric_name(estimates)} {data}"
     shown = -estimates.baseline if estimates.sense == "loss" else estimates.baseline
-    return f"{metric_name(estimates)} {number(shown)} on {data}"
+    return f"{metric_name(estimates)} {number(shown)} {data}"
 
 
 def axis_title(record: Record) -> str:
