@@ -121,7 +121,9 @@ def repeats(data: dict[str, Any]) -> alt.LayerChart:
 
 def sizes_chart(data: dict[str, Any], params: Mapping[str, Any]) -> alt.LayerChart:
     """A selection's score against its number of features."""
-    chart = alt.layer(*sizes.layers(_TICK_LABEL), data=data, title=_title())
+    chart = alt.layer(
+        *sizes.layers(_tick_label("max(-domain[0], domain[1])")), data=data, title=_title()
+    )
     chart = chart.properties(width=520, height=220, background="white", padding=12)
     return _finished(chart, params, sizes.LAYOUT)
 
