@@ -1,5 +1,6 @@
 // What opens with a selection: its actions, and a closer look at the feature chosen last.
 
+import { curve } from "./curve";
 import { button, h, type Part, setText, whenChanged } from "./dom";
 import { togetherLabel } from "./findings";
 import type { Kernel } from "./kernel";
@@ -16,9 +17,12 @@ export function detail(kernel: Kernel, signal: AbortSignal): Part {
     kernel.selected = [];
   });
   const actions = h("div", { class: "pv-group" }, count, together, clear);
-  const parts = [repeats(kernel, signal), examples(kernel)];
+  const plots = [curve(kernel, signal), repeats(kernel, signal)];
+  const rows = examples(kernel);
+  const parts = [...plots, rows];
   const el = h("div", { class: "pv-detail", role: "group", "aria-label": "Selection" });
-  el.append(h("div", { class: "pv-header" }, name, actions), ...parts.map((part) => part.el));
+  el.append(h("div", { class: "pv-header" }, name, actions));
+  el.append(h("div", { class: "pv-plots" }, ...plots.map((part) => part.el)), rows.el);
   return {
     el,
     update(state) {
@@ -36,11 +40,13 @@ export function detail(kernel: Kernel, signal: AbortSignal): Part {
 function repeats(kernel: Kernel, signal: AbortSignal): Part {
   const holder = h("div", { class: "pv-repeats" });
   const caption = h("p", { class: "pv-notes pv-muted" });
+  const title = h("p", { class: "pv-title" }, "Importance in each repeat");
   let plot: ReturnType<typeof mount> | undefined;
   function update() {
     const { trace, picture: main } = kernel.state;
     setText(caption, trace?.caption ?? "");
     holder.hidden = !trace || trace.points.length < 2;
+    title.hidden = holder.hidden;
     if (!trace || !holder.clientWidth) return;
     plot ??= mount(CHARTS.repeats, holder, signal);
     plot.draw(trace.points, { neutral: main.params.neutral, totalWidth: holder.clientWidth });
@@ -48,7 +54,7 @@ function repeats(kernel: Kernel, signal: AbortSignal): Part {
   const observer = new ResizeObserver(() => requestAnimationFrame(update));
   observer.observe(holder);
   signal.addEventListener("abort", () => observer.disconnect());
-  return { el: h("div", {}, holder, caption), update };
+  return { el: h("div", {}, title, holder, caption), update };
 }
 
 /** Rows of X are sent on request, in a message, so that they are never saved in a notebook. */

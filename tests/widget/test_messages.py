@@ -96,6 +96,17 @@ def test_more_adds_20_repeats(finished):
     assert finished.state["controls"]["text"] == "Done · 23 repeats"
 
 
+def test_report_is_the_result_s(finished):
+    finished.send("report", id="1")
+    assert finished.reply["html"] == finished.widget.result().to_html()
+
+
+def test_curve_is_sent_for_the_selected_feature(finished):
+    finished.widget.selected = LEGS[:1]
+    finished.send("curve", id="1", feature=LEGS[0])
+    assert finished.reply.keys() & {"curves", "pending"}  # tests/curves waits for them
+
+
 def test_poll_sends_the_state(finished):
     finished.send("poll")
     assert finished.state["trace"]["feature"] == "noise"

@@ -14,6 +14,7 @@ from permview._adapters.data.features import is_mask
 from permview._base.types import Floats, Indices, Status
 from permview._base.warnings import summary
 from permview._core import user_weights
+from permview._core.curves import Source
 from permview._core.detail import Detail
 from permview._core.engine import Engine
 from permview._core.estimates import Tallied, no_verdict, of_folds
@@ -247,6 +248,11 @@ class CrossValidation(Steps):
         folds = copy.copy(self._folds)
         folds.choose_features(replace(folds.options, **options))
         return CrossValidation(folds, self._weights, self._models)
+
+    def curve_source(self) -> Source | None:
+        runs, folds = [each.inputs for each in self._engines], self._folds
+        tests = [test for _, test in folds.splits]
+        return Source.of_run(runs, folds.table, folds.truth.weights, tests) if runs else None
 
     def detail(self, feature: str, metric: str) -> Detail:
         """In the first fold."""

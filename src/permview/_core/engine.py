@@ -9,6 +9,7 @@ from typing import Any
 from permview._base.types import Status
 from permview._core import fused
 from permview._core.algorithm import Algorithm, ShuffleScorer
+from permview._core.curves import Source
 from permview._core.detail import Detail, describe
 from permview._core.exact import ExactAlgorithm
 from permview._core.parallel import ParallelScorer
@@ -144,3 +145,7 @@ class Engine(Steps):
 
     def detail(self, feature: str, metric: str) -> Detail:
         return describe(self.plan, feature, metric)
+
+    def curve_source(self) -> Source:
+        inputs = self.inputs
+        return Source.of_run([inputs], inputs.table, inputs.outputs.targets.truth.weights)

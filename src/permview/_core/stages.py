@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from permview._base.types import Status
+from permview._core.curves import Source
 from permview._core.detail import Detail
 from permview._core.engine import Engine
 from permview._core.schedule import Progress
@@ -73,3 +74,6 @@ class _TwoStages(Steps):
 
     def detail(self, feature: str, metric: str) -> Detail:
         return self._engine.detail(feature, metric)
+
+    def curve_source(self) -> Source:
+        return self._engine.curve_source()

@@ -9,6 +9,7 @@ import sklearn
 from permview._base.cancel import Abandoned, stopping_when
 from permview._base.types import Status
 from permview._base.warnings import Caught, catching
+from permview._core.curves import Source
 from permview._core.detail import Detail
 from permview._core.schedule import Progress
 from permview._inputs.options import Options
@@ -102,3 +103,7 @@ class Steps:
 
     def detail(self, feature: str, metric: str) -> Detail:
         raise NotImplementedError
+
+    def curve_source(self) -> Source | None:
+        """The fitted models and their rows, if there are any yet."""
+        return None

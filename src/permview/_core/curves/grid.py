@@ -44,6 +44,8 @@ def axes(table: Table, labels: Sequence[str], feature: Feature, size: int) -> It
             yield from axes(table, labels, Feature(labels[at], (at,)), size)
         return
     column = table.column(feature.columns[0])
+    if isinstance(column.dtype, pd.PeriodDtype):
+        column = column.dt.start_time
     scale, places = _places(column)
     if places is None:
         axis = _categories(feature, column, size)

@@ -80,7 +80,8 @@ class Fitted:
             names = outputs.targets.truth.names
         is_binary = classes is not None and len(classes) == 2 and self.quantity != "prediction"
         if outputs.target is not None and (is_binary or width == 1):
-            names = [*[f"not {outputs.target}"] * (width - 1), outputs.target]
+            target = outputs.target[-1] if isinstance(outputs.target, tuple) else outputs.target
+            names = [*[f"not {target}"] * (width - 1), target]
         named = tuple(name if name is None else plain(name) for name in names)
         return Reader(read, self.response, labels, named, is_binary)
 

@@ -15,7 +15,6 @@ import sklearn
 from permview._adapters.data.features import Feature
 from permview._base.cancel import Abandoned, checkpoint, stopping_when
 from permview._base.draws import Draws
-from permview._base.errors import some
 from permview._base.finding import Finding
 from permview._base.types import Columns, Floats, Indices
 from permview._base.warnings import Caught, catching, summary
@@ -29,6 +28,7 @@ from permview._predict.choose import choose
 from permview._predict.loading import Watcher, watched_by
 from permview._predict.threads import openmp_threads
 from permview._results.curves import Curve, Curves
+from permview._results.findings.evidence import listed
 
 _BAND = 0.1, 0.9
 _BAND_ROWS = 2_000
@@ -116,7 +116,7 @@ class Tracer:
             lacking += [feature.name] * (not own)
         if lacking:
             message = (
-                f"There is no curve for {some(lacking)}: the values have no order, and none is "
+                f"There is no curve for {listed(lacking)}: the values have no order, and none is "
                 "common, as with ids, free text or arrays."
             )
             self._findings.append(Finding("no_curve", tuple(lacking), message))
@@ -275,8 +275,8 @@ def _unrealistic(curves: list[Curve]) -> list[Finding]:
         f'"{first.feature}" is closely tied to "{first.partner}". Its curve changes one and not '
         "the other, so it rests partly on rows that never occur."
     )
-    if others:
-        message += f" The same goes for {some([curve.feature for curve in others])}."
+    if rest := [curve.feature for curve in others if curve.feature != first.partner]:
+        message += f" The same goes for {listed(rest)}."
     return [Finding("unrealistic_rows", tuple(curve.feature for curve in tied), message)]
 
 

@@ -28,7 +28,7 @@ def _svg(marks: list[Mark], domain: list[float]) -> str:
     ticks = round_numbers(domain[0], domain[1], 4)
     labels = short_numbers(ticks)
     left = max(16 + 6 * max(map(len, labels), default=0), 44)
-    width = left + PANEL_WIDTH + (76 if any(mark["kind"] == "name" for mark in marks) else 16)
+    width = left + PANEL_WIDTH + (76 if any(mark["kind"] == "name" for mark in marks) else 26)
     height = _TOP + HEIGHT + (88 if any(m.get("needs", 0) > PANEL_WIDTH for m in marks) else 44)
     grid = [
         f"<path d='M0,{y}H{PANEL_WIDTH}' stroke='{_GREY}' opacity='.2'/>"
@@ -43,6 +43,7 @@ def _svg(marks: list[Mark], domain: list[float]) -> str:
 
 
 def _lines(marks: list[Mark], domain: list[float]) -> Iterator[str]:
+    shade = 0.1 if any(mark["kind"] == "name" for mark in marks) else 0.18
     on_lines = (mark for mark in marks if mark["kind"] == "line")
     for color, line in groupby(on_lines, lambda mark: mark["color"]):
         points = list(line)
@@ -50,7 +51,7 @@ def _lines(marks: list[Mark], domain: list[float]) -> Iterator[str]:
             edge = [(p["x"], p["low"]) for p in points] + [(p["x"], p["high"]) for p in points][
                 ::-1
             ]
-            yield f"<path d='{_path(edge, domain)}' fill='{color}' opacity='.18'/>"
+            yield f"<path d='{_path(edge, domain)}' fill='{color}' opacity='{shade}'/>"
         path = _path([(point["x"], point["y"]) for point in points], domain)
         yield f"<path d='{path}' fill='none' stroke='{color}' stroke-width='2'/>"
 

@@ -11,8 +11,8 @@ from permview._ui.charts.curves import HEIGHT, PANEL_WIDTH, Drawing
 _INK, _FONT = alt.expr("ink"), alt.expr("font")
 _NAME_WIDTH = 64
 _LAYOUT = {
-    "margins": "{top: 22, left: 52, right: named ? 76 : 14, bottom: needs > plotWidth ? 84 : 38}",
-    "plotWidth": "max(totalWidth - 52 - (named ? 76 : 14), 40)",
+    "margins": "{top: 22, left: 52, right: named ? 76 : 24, bottom: needs > plotWidth ? 84 : 38}",
+    "plotWidth": "max(totalWidth - 52 - (named ? 76 : 24), 40)",
 }
 
 
@@ -28,13 +28,15 @@ def multiples(drawing: Drawing, title: str, captions: list[str]) -> alt.FacetCha
     panel = alt.layer(*layers, data=data, width=PANEL_WIDTH, height=HEIGHT)
     # A title is not data, and may name a class. A space with no width keeps that from being a tag.
     lines = [re.sub("<(?=[/!])", "<\u200b", line) for line in (title, *captions)]
-    chart = panel.facet(alt.Facet("panel:O", header=None), columns=3, spacing=18).properties(
+    facet = alt.Facet("panel:O", header=alt.Header(labels=False, title=None))
+    chart = panel.facet(facet, columns=3, spacing=18, align="each").properties(
         title=alt.Title(lines[0], subtitle=lines[1:], anchor="start", color="#000", offset=14),
         background="white",
         padding=12,
-        usermeta={"panelWidth": PANEL_WIDTH + 62 + (_NAME_WIDTH + 6) * is_named},
+        usermeta={"panelWidth": PANEL_WIDTH + 50 + (_NAME_WIDTH - 4) * is_named},
     )
-    finished: alt.FacetChart = _styled(chart.resolve_axis(y="independent"))
+    chart = chart.resolve_axis(y="independent").add_params(alt.param(name="named", value=is_named))
+    finished: alt.FacetChart = _styled(chart)
     return finished
 
 
@@ -64,7 +66,7 @@ def _layers(width: str, domain: Any) -> list[Any]:
     slants = f"datum.needs > {width}"
     layers = {
         "band": line.transform_filter("isValid(datum.low)")
-        .mark_area(opacity=0.18)
+        .mark_area(opacity=alt.expr("named ? 0.1 : 0.18"))
         .encode(y=low, y2="high:Q"),
         "ranges": dot.transform_filter("isValid(datum.low)")
         .mark_rule(opacity=0.3, strokeWidth=6)

@@ -20,8 +20,8 @@ _COLORS = (POSITIVE, "#d18f00", "#12a182", "#c671a8", "#8a8a99", "#e0603a", "#4f
 _CHAR_WIDTH, _LINE_HEIGHT = 6.2, 12
 _MISSING_AT, _BEFORE_MISSING = 0.93, 0.74
 _DATE_STEPS = {
-    **{f"{n}s": (n / 86_400, "%H:%M:%S") for n in (1, 5, 20)},
-    **{f"{n}min": (n / 1_440, "%H:%M") for n in (1, 5, 15, 30, 60, 180, 360)},
+    **{f"{n}s": (n / 86_400, "%H:%M:%S") for n in (1, 2, 5, 10, 30)},
+    **{f"{n}min": (n / 1_440, "%H:%M") for n in (1, 2, 5, 10, 30, 60, 120, 360, 720)},
     **{f"{n}D": (n, "%d %b") for n in (1, 2, 7, 14)},
     **{f"{n}MS": (30.4 * n, "%b %Y") for n in (1, 2, 3, 6)},
     **{f"{n}YS": (365 * n, "%Y") for n in (1, 2, 5, 10, 25, 50, 100, 250)},
@@ -83,7 +83,12 @@ def drawing(
 def sparkline(curve: Curve, largest: float) -> str:
     """An SVG path within -1 to 1, or "" if the curve has no direction to show."""
     places = curve.grid.places
-    if curve.grid.scale == "category" or curve.mean.shape[1] > 1 or len(places) < 2:
+    is_flag = all(isinstance(value, bool | None) for value in curve.grid.values)
+    if (
+        (curve.grid.scale == "category" and not is_flag)
+        or curve.mean.shape[1] > 1
+        or len(places) < 2
+    ):
         return ""
     mean = curve.mean[: len(places), 0]
     if (reach := np.ptp(mean)) <= 1e-9 * largest:
@@ -191,6 +196,7 @@ def _below(grid: Grid, n_ticks: int) -> Iterator[Mark]:
             ticks[: len(grid.places)] = zip(_along(grid, np.array(places)), texts, strict=True)
         else:
             del ticks[1 : len(grid.places) - 1]
+            needs = 1.5 * _CHAR_WIDTH * sum(len(text) for _, text in ticks)
     for x, text in ticks:
         yield {"kind": "tick", "x": round(x, 4), "text": text, "needs": needs}
 
@@ -199,12 +205,13 @@ def _ticks(grid: Grid, most: int) -> tuple[list[float], list[str]]:
     low, high = grid.places[[0, -1]].tolist()
     if grid.scale != "date":
         places = round_numbers(low, high, most)
+        places = places if len(places) > 1 else round_numbers(low, high, 2 * most)
         if (grid.places % 1 == 0).all():
             places = [place for place in places if place % 1 == 0]
         texts = words.short_numbers(places)
-        every = 2 if len(places) > 2 and max(map(len, texts)) > 7 else 1
+        every = 2 if len(places) > 2 and sum(len(text) + 2 for text in texts) > 8 * most else 1
         return places[::every], texts[::every]
-    fits = (item for item in _DATE_STEPS.items() if (high - low) / item[1][0] <= most)
+    fits = (item for item in _DATE_STEPS.items() if (high - low) / item[1][0] <= most + 0.5)
     epoch, day = pd.Timestamp(0), pd.Timedelta(days=1)
     try:
         step, (days, pattern) = next(fits)

@@ -60,6 +60,8 @@ class Row(TypedDict):
     apart: float | None
     """For a group, the sum of its members' single importances."""
     tip: dict[str, str]
+    spark: NotRequired[str]
+    """The feature's curve, as an SVG path within -1 to 1."""
 
 
 class Key(TypedDict):
@@ -83,6 +85,8 @@ class Params(TypedDict):
     noteChars: int
     weightChars: int
     spreadChars: int
+    sparks: NotRequired[bool]
+    """Whether to leave room for sparklines."""
     axisTitle: str
     weightTitle: str
     legend: list[Key]

@@ -11,7 +11,7 @@ from typing import Any
 
 import altair as alt
 
-from permview._ui.charts import sizes
+from permview._ui.charts import curve_specs, sizes
 from permview._ui.charts.data import Params, Picture
 from permview._ui.charts.labels import ROOMS
 from permview._ui.charts.series import NEGATIVE, POSITIVE, TAG_CHARS
@@ -28,6 +28,7 @@ _LAYOUT = {
     "labelShare": "totalWidth < 360 ? 0.26 : 0.3",
     "labelWidth": "totalWidth ? min(longestLabel + 2, labelShare * totalWidth) : 260",
     "labelGap": "8",
+    "sparkWidth": "sparks && !narrow ? 40 : 0",
     "charWidth": "7",
     "cellPadding": "8",
     # The minimum lengths keep the columns from moving when a minus sign or a verdict appears.
@@ -46,7 +47,8 @@ _LAYOUT = {
     "panelWidth": "narrow ? tableWidth + shiftGap + 12 : max(tableWidth + shiftGap + 42, 220)",
     "heatCell": "min(24, (totalWidth ? totalWidth - labelWidth - 24 : 480) / max(heatCount, 1))",
     "heatHeight": "heatCount ? heatCount * heatCell + 38 : 0",
-    "margins": "{top: 42 + heatHeight + legendHeight, bottom: 2, left: labelWidth + 2 * labelGap, "
+    "margins": "{top: 42 + heatHeight + legendHeight, bottom: 2, "
+    "left: labelWidth + sparkWidth + 2 * labelGap, "
     "right: valueWidth + noteWidth + (weightWidth ? tableGap + panelWidth : 12)}",
 }
 _REPEATS_LAYOUT = {"margins": "{top: 8, bottom: 36, left: 52, right: 12}"}
@@ -92,6 +94,7 @@ def importances(data: dict[str, Any], params: Mapping[str, Any]) -> alt.LayerCha
         *_bars(),
         *_names_and_sums(rows),
         *_weights(rows),
+        *_sparks(rows),
         *_guides(),
         *_legend(),
         *_heat(),
@@ -100,7 +103,7 @@ def importances(data: dict[str, Any], params: Mapping[str, Any]) -> alt.LayerCha
     chart = alt.layer(*layers, data=data, title=_title())
     chart = chart.properties(width=380, background="white", padding=12)
     layout = _LAYOUT | {"rowHeight": _height(1, _LANES).to_dict()["expr"]}
-    return _finished(chart, {"longestLabel": 0, **params}, layout)
+    return _finished(chart, {"longestLabel": 0, "sparks": False, **params}, layout)
 
 
 def repeats(data: dict[str, Any]) -> alt.LayerChart:
@@ -243,7 +246,7 @@ def _intervals(bars: Any) -> list[Any]:
 def _names_and_sums(rows: Any) -> list[Any]:
     is_cut = "(!totalWidth || labelWidth < longestLabel)"
     names = rows.mark_text(
-        x=alt.expr("-labelGap"),
+        x=alt.expr("-labelGap - sparkWidth"),
         align="right",
         text=alt.expr(f"datum.short && {is_cut} ? datum.short[labelRoom] : datum.label"),
         limit=alt.expr("labelWidth"),
@@ -252,6 +255,23 @@ def _names_and_sums(rows: Any) -> list[Any]:
         shape="diamond", size=110, color=_INK, opacity=1, strokeWidth=1.5
     )
     return [names.properties(name="names"), sums.encode(x=_x("apart")).properties(name="sums")]
+
+
+def _sparks(rows: Any) -> list[Any]:
+    """Each feature's curve in small, between its name and its bar."""
+    x = alt.expr("-sparkWidth / 2 - 3")
+    lines = rows.transform_filter("sparkWidth && isValid(datum.spark)").mark_point(
+        x=x, shape=alt.expr("datum.spark"), size=28**2, color=_INK, opacity=0.6, strokeWidth=1.25
+    )
+    heading = _once().mark_text(
+        x=x,
+        y=-11,
+        text=alt.expr("sparkWidth ? 'trend' : ''"),
+        align="center",
+        opacity=0.75,
+        fontSize=11,
+    )
+    return [lines.properties(name="sparks"), heading]
 
 
 def _weights(rows: Any) -> list[Any]:
@@ -418,6 +438,7 @@ def as_json() -> str:
             "importances": main.to_dict(),
             "repeats": repeats(data).to_dict(),
             "sizes": sizes_chart(data, sizes.BLANK).to_dict(),
+            "curve": curve_specs.single(data).to_dict(),
         }
     for spec in specs.values():
         del spec["$schema"]  # it would tie the file to one release of Altair

@@ -127,6 +127,7 @@ def _figure(spec: dict[str, Any], page_title: str) -> str:
     title = title if isinstance(title, dict) else {"text": title}
     heading, caption = (_text(title.get(part, ""), spec) for part in ("text", "subtitle"))
     heading = heading.removeprefix(f"{page_title}: ") if heading != page_title else ""
+    heading = heading[:1].upper() + heading[1:]
     # Inside a script element, only "<" can start markup.
     data = json.dumps(spec, separators=(",", ":")).replace("<", "\\u003c")
     return (

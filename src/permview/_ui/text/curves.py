@@ -20,7 +20,7 @@ def axis_title(curves: Curves) -> str:
     if quantity == "share":
         return f"Share of rows predicted as {which}"
     if quantity == "prediction" or curves.outputs in ((None,), ()):
-        return f"Mean {quantity}{'' if one is None else f' for {one}'}"
+        return f"Mean {quantity}{'' if one is None else f' for target {one}'}"
     return f"Mean {quantity} of {which}"
 
 

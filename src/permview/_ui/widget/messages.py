@@ -3,6 +3,7 @@
 from typing import Literal, NotRequired, TypedDict
 
 from permview._base.types import Status
+from permview._ui.charts.curves import Drawing
 from permview._ui.charts.data import Picture
 from permview._ui.charts.view import Sort
 
@@ -136,6 +137,12 @@ class AskReport(TypedDict):
     id: str
 
 
+class AskCurve(TypedDict):
+    type: Literal["curve"]
+    id: str
+    feature: str
+
+
 class AskExamples(TypedDict):
     type: Literal["examples"]
     id: str
@@ -152,6 +159,7 @@ Command = (
     | Fetch
     | AskCsv
     | AskReport
+    | AskCurve
     | AskExamples
 )
 
@@ -162,6 +170,14 @@ class Table(TypedDict):
     body: list[list[str]]
 
 
+class CurveView(TypedDict):
+    name: str
+    title: str
+    description: str
+    warning: str
+    drawing: Drawing
+
+
 class Reply(TypedDict, total=False):
     """The answer to the command with the same `id`. Unlike `State`, notebooks never save it."""
 
@@ -169,6 +185,10 @@ class Reply(TypedDict, total=False):
     csv: str
     html: str
     tables: list[Table]
+    curves: list[CurveView]
+    note: str
+    pending: bool
+    """The answer is being worked out: ask again."""
     error: str
     heard: bool
     """Sent alone, as soon as the kernel is free to read a command."""

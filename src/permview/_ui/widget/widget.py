@@ -1,6 +1,8 @@
 """The widget that `explain` returns."""
 
+import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from permview._base.errors import error_text
@@ -10,8 +12,9 @@ from permview._results.record import Record
 from permview._ui.result import Result
 from permview._ui.widget import groups, host, progress
 from permview._ui.widget.call import Call
+from permview._ui.widget.curves import LiveCurves
 from permview._ui.widget.details import example_tables
-from permview._ui.widget.messages import Advice, Command, Controls, Reply
+from permview._ui.widget.messages import Advice, Command, Controls, Reply, State
 from permview._ui.widget.panel import Panel
 
 _MORE_REPEATS = 20
@@ -53,6 +56,7 @@ class Widget(Panel):
         self._unsubscribe: Callable[[], None] = lambda: None
         self._call = Call.under_way()
         self._cell, self._superseded = host.cell(), False
+        self._curves = LiveCurves(host.detect().threads)
         super().__init__(top)
         if isinstance(source, Run):
             self._follow(source)
@@ -114,6 +118,26 @@ class Widget(Panel):
         if run := self._run:
             starting = self._state["controls"]["status"] != "running"
             self._changed(urgent=starting or run.status != "running")
+            # Only after a run in the background: other runs end with their cell.
+            if run.status == "done" and threading.current_thread() != threading.main_thread():
+                self._sketch()
+
+    def _sketch(self) -> None:
+        engine = self._run and self._run.engine
+        with suppress(ValueError):  # the model makes no predictions
+            if engine and self._host.audience == "live" and (source := engine.curve_source()):
+                self._curves.sketch(source, self._record, lambda: self._changed(urgent=True))
+
+    def _current_state(self, results: dict[str, Record]) -> State:
+        state = super()._current_state(results)
+        for picture in filter(None, (state["picture"], state["unsearched"])):
+            self._curves.add_sparklines(picture)
+        return state
+
+    def _curve(self, name: str) -> Reply:
+        if (source := self._engine().curve_source()) is None:
+            return {}
+        return self._curves.answer(source, self._record, name, lambda: name in self.selected[-1:])
 
     def _cell_ran_again(self) -> None:
         """Stop. The model is kept, for Resume, only while another cell shows the run."""
@@ -143,6 +167,7 @@ class Widget(Panel):
     def _release(self) -> None:
         """Stop for good. What was measured stays on view."""
         self._unsubscribe()
+        self._curves.close()
         for run in (self._run, *(step.run for step in self._history)):
             if run:
                 run.close()
@@ -196,6 +221,8 @@ class Widget(Panel):
         if command["type"] == "examples":
             metric = self._view.metric or self._record.first.metric
             return {"tables": example_tables(self._engine().detail(command["feature"], metric))}
+        if command["type"] == "curve":
+            return self._curve(command["feature"])
         if command["type"] == "regroup":
             self._regroup(command["features"])
         elif command["type"] == "exact" and not self._record.method.exact:

@@ -1,0 +1,35 @@
+"""Curves in JupyterLab, and the report that Export saves."""
+
+from playwright.sync_api import expect
+
+import permview
+from tests.browser.test_report import opened
+
+
+def test_a_click_opens_the_curve_and_export_saves_the_report(lab, browser, tmp_path):
+    lab.python("import permview._ui.widget.curves as live; live._SPARK_SECONDS *= 100")
+    widget = lab.show("permview.explain(ridge, limbs, height, n_repeats=3)").reaches("done")
+    expect(widget.marks("sparks").first).to_be_attached()
+    lab.python("live._SPARK_SECONDS /= 100")
+    widget.row("left_leg").click()
+    expect(widget.marks("curve")).to_have_count(1)
+    expect(widget.marks("bins").first).to_be_attached()
+    expect(widget.root.locator(".pv-curve")).to_contain_text("rows that never occur")
+
+    widget.button("Export").click()
+    with lab.page.expect_download() as download:
+        widget.button("Report").click()
+    download.value.save_as(tmp_path / "report.html")
+    page = opened(browser, tmp_path / "report.html")
+    expect(page.locator(".bars_marks > *")).to_have_count(len(widget.names()))
+    page.context.close()
+
+
+def test_small_multiples_fit_a_narrow_report(browser, tmp_path):
+    X, _ = permview.datasets.make_limbs(50)
+    permview.effects(lambda X: X.left_leg, X).to_html(tmp_path / "curves.html")
+    page = opened(browser, tmp_path / "curves.html", viewport={"width": 400, "height": 800})
+    expect(page.locator(".chart[data-drawn] .mark-line > path")).to_have_count(X.shape[1])
+    assert page.locator(".chart").evaluate("chart => chart.scrollWidth <= chart.clientWidth")
+    assert (page.blocked, page.errors) == ([], [])
+    page.context.close()
