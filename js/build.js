@@ -24,8 +24,11 @@ function notices(inputs) {
     packages.set(text, [...(packages.get(text) ?? []), `${name} ${version}`]);
   }
   const blocks = [...packages].map(([text, names]) => `${names.join(", ")}\n\n${text}`);
-  return `/*! Third-party licences\n\n${blocks.join("\n\n---\n\n")}\n*/\n`;
+  return `Third-party licences\n\n${blocks.join("\n\n---\n\n")}\n`;
 }
+
+const withNotices = ({ outputFiles, metafile }) =>
+  `${outputFiles[0].text}/*! ${notices(Object.keys(metafile.inputs))}*/\n`;
 
 const options = { bundle: true, minify: true, format: "esm", target: "es2022" };
 const style = await transform(read("src/style.css") + read("src/selection.css"), {
@@ -39,7 +42,7 @@ const app = await build({
   metafile: true,
   write: false,
 });
-writeFileSync(`${out}/app.js`, app.outputFiles[0].text + notices(Object.keys(app.metafile.inputs)));
+writeFileSync(`${out}/app.js`, withNotices(app));
 await build({ ...options, entryPoints: ["src/loader.ts"], outdir: out });
 
 // A report draws any Altair chart, so it has Vega-Lite too.
@@ -50,5 +53,7 @@ const report = await build({
   metafile: true,
   write: false,
 });
-const licences = notices(Object.keys(report.metafile.inputs));
-writeFileSync(`${out}/report.js`, report.outputFiles[0].text + licences);
+writeFileSync(`${out}/report.js`, withNotices(report));
+
+const inputs = Object.keys({ ...app.metafile.inputs, ...report.metafile.inputs });
+writeFileSync("../THIRD_PARTY_LICENSES.txt", notices(inputs));

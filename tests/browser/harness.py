@@ -22,6 +22,7 @@ from playwright.sync_api import expect, sync_playwright
 
 PYTHON = os.environ.get("PERMVIEW_TEST_PYTHON", sys.executable)
 IPYKERNEL_6 = Path(sys.prefix) / "ipykernel6"  # `make test` puts it there
+COLAB = Path(os.environ.get("PERMVIEW_TEST_COLAB", Path(sys.prefix) / "colab"))  # likewise
 PATIENCE = int(os.environ.get("PERMVIEW_TEST_PATIENCE", "90"))
 """Seconds to wait for a condition. Only a failure takes this long."""
 
@@ -133,7 +134,9 @@ def environment(folder):
     home = folder / ".home"
     for name, settings in _SETTINGS.items():
         _write(home / f"config/lab/user-settings/@jupyterlab/{name}.jupyterlab-settings", settings)
-    for name, variables in {"python3": {}, "old": {"PYTHONPATH": str(IPYKERNEL_6)}}.items():
+    for name, first in {"python3": "", "old": IPYKERNEL_6, "colab": COLAB}.items():
+        path = os.pathsep.join(filter(None, [str(first), os.environ.get("PYTHONPATH")]))
+        variables = {"PYTHONPATH": path} if first else {}
         argv = [PYTHON, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
         spec = {"argv": argv, "display_name": "Python 3", "language": "python", "env": variables}
         _write(home / f"path/kernels/{name}/kernel.json", spec)

@@ -101,13 +101,13 @@ class Lab:
         self.page.evaluate(f"() => {{ {model}.deleteCellRange(1, {model}.cells.length) }}")
         self.page.mouse.move(0, 0)
 
-    def python(self, code="", value="None"):
+    def python(self, code="", value="None", metadata=None):
         """Run `code` outside any cell, then give the literal value of the expression `value`."""
-        script = f"""async ([code, value]) => {{
+        script = f"""async ([code, value, metadata]) => {{
             const request = {{ code, user_expressions: {{ value }}, stop_on_error: false }};
-            return (await {_KERNEL}.requestExecute(request).done).content;
+            return (await {_KERNEL}.requestExecute(request, true, metadata).done).content;
         }}"""
-        reply = self.page.evaluate(script, [code, f"repr({value})"])
+        reply = self.page.evaluate(script, [code, f"repr({value})", metadata or {}])
         reply = reply["user_expressions"]["value"] if reply["status"] == "ok" else reply
         assert reply["status"] == "ok", "\n".join(reply.get("traceback", ["aborted"]))
         return ast.literal_eval(ast.literal_eval(reply["data"]["text/plain"]))

@@ -1,5 +1,6 @@
 """Hosts other than JupyterLab, and the paths taken on hosts that cannot run here."""
 
+import shutil
 import subprocess
 import textwrap
 
@@ -7,7 +8,8 @@ import nbformat
 from playwright.sync_api import expect
 
 from tests.browser import harness
-from tests.browser.harness import PYTHON, wait_until, write_notebook
+from tests.browser.firefox import firefox
+from tests.browser.harness import COLAB, PYTHON, wait_until, write_notebook
 from tests.browser.lab import Lab, Widget
 
 
@@ -98,6 +100,7 @@ def test_nbconvert_runs_to_the_end_stays_small_and_shows_offline(page, tmp_path,
     assert [state["controls"]["status"] for state in states if state] == ["done"] * 10
 
     page.goto((tmp_path / "report.html").as_uri())
+    expect(page.locator("body")).not_to_contain_text("permview widget")
     still = page.locator(".permview-still").first
     expect(still.locator("img")).to_be_visible()
     assert still.locator("img").evaluate("img => img.naturalWidth") > 500
@@ -111,19 +114,61 @@ def show_as_on_another_host(lab, mark, unmark, code="endless()"):
     return lab.show(f"{mark}\ntry:\n    w = {code}\nfinally:\n    {unmark}\nw")
 
 
-def test_on_colab_the_browser_asks_for_updates(lab):
-    module = "type(get_ipython().kernel).__module__"
-    marks = f"real, {module} = {module}, 'google.colab._kernel'", f"{module} = real"
-    streams_and_obeys(show_as_on_another_host(lab, *marks))
-    assert lab.python(value="(w._state['poll'], w._carrier)") == (True, None)
+def test_with_colabs_packages_and_its_way_of_naming_cells(page, tmp_path, analysis, missing):
+    if not COLAB.exists():
+        missing("Colab's packages are not installed; `make test` installs them")
+    extensions = tmp_path / ".home/path/labextensions"  # the old anywidget in the page too
+    shutil.copytree(COLAB / "share/jupyter/labextensions", extensions)
+    with harness.jupyter(tmp_path) as server:
+        lab = Lab(page, server, "colab")
+        lab.python(analysis + "type(get_ipython().kernel).__module__ = 'google.colab._kernel'")
+        versions = "anywidget.__version__, ipywidgets.__version__"
+        assert lab.python("import anywidget, ipywidgets", f"({versions})") == ("0.9.21", "7.7.1")
+        streams_and_obeys(lab.show("w = endless(); w"))
+        assert lab.python(value="(w._state['poll'], w._carrier)") == (True, None)
+        lab.python("w.close(); made = []")
+        for _ in range(2):
+            lab.python("made.append(endless())", metadata={"colab": {"cell_id": "a"}})
+        assert lab.python(value="[w.snapshot.status for w in made]") == ["partial", "running"]
+        lab.python("made[1].close()")
+        lab.show("permview.explain(forest, X, y, n_repeats=3)").reaches("done")
+        lab.saves(2, "<img", "income")
+
+
+def test_firefox(server, tmp_path, analysis, missing):
+    program = shutil.which("firefox-esr") or missing("firefox-esr is not on PATH")
+    write_notebook(server.folder / "firefox.ipynb", f"{analysis}endless()")
+    session = "window.jupyterapp?.shell.currentWidget?.sessionContext"
+    with firefox(program, tmp_path) as tab:
+        tab.open(server.url("notebooks/firefox.ipynb"))
+        tab.until(f"{session}?.session?.kernel?.status == 'idle'")
+        tab.evaluate("void window.jupyterapp.commands.execute('notebook:run-all-cells')")
+        tab.until("document.querySelector('.permview .bars_marks > *')?.getBBox().width > 50")
+        tab.click(".pv-pause")
+        tab.until("document.querySelector('.permview[data-status=paused]')")
+        tab.click(".permview [role=option]")
+        tab.until("document.querySelector('.pv-detail').innerText.includes('running mean')")
+        tab.until("document.querySelector('.permview-still img')?.naturalWidth > 500")
+        assert not tab.evaluate("document.querySelector('.permview-still').checkVisibility()")
+        tab.evaluate(f"{session}.shutdown()")
+
+
+def forget_the_front_end(lab):
+    lab.page.evaluate("""() => {
+        for (const key of Object.getOwnPropertySymbols(window))
+            if (key.description.startsWith("permview")) delete window[key];
+    }""")
+
+
+def test_a_page_that_lacks_the_shared_front_end_asks_the_kernel(lab):
+    lab.python("w = named(['a', 'b']); w.result(); w._carrier.close()")
+    forget_the_front_end(lab)
+    lab.show("w").shows(["a", "b"])
 
 
 def test_in_vs_code_a_widget_carries_its_own_front_end(lab):
     marks = "__vsc_ipynb_file__ = 'a'", "del __vsc_ipynb_file__"
-    lab.page.evaluate("""() => {  // forget the front end that the page has unpacked
-        for (const key of Object.getOwnPropertySymbols(window))
-            if (key.description.startsWith("permview")) delete window[key];
-    }""")
+    forget_the_front_end(lab)
     streams_and_obeys(show_as_on_another_host(lab, *marks))
     assert lab.python(value="w._carrier") is None
 
