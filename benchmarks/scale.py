@@ -115,7 +115,7 @@ def workers():
     print("| Model | One worker | Two workers | Gain |\n|---|---|---|---|")
     X, y = data(45_000, 30)
     jobs = {
-        "k-NN, in processes": (KNeighborsRegressor(), 3_000, 16),
+        "k-NN with no fast path, in processes": (KNeighborsRegressor(metric="cosine"), 1_000, 8),
         "booster, in threads": (
             HistGradientBoostingRegressor(early_stopping=False, max_iter=500),
             40_000,
