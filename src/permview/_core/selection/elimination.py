@@ -54,6 +54,8 @@ class _State:
     """Of this step."""
     measured: tuple[tuple[Kept, list[Score]], ...]
     pruning: Pruning
+    batched: bool = False
+    """Whether a step found no fast path. The later ones, with fewer features, need not look."""
 
 
 class Elimination(Steps):
@@ -92,7 +94,9 @@ class Elimination(Steps):
         waiting = [each for each in dict.fromkeys(scored + ranked) if each not in state.outcomes]
         trials = waiting[: 1 if n_jobs == 1 else 3 * n_jobs]
         started = time.perf_counter()
-        outcomes = self._attempt([(each, each in scored, each in ranked) for each in trials])
+        outcomes = self._attempt(
+            [(each, each in scored, each in ranked, state.batched) for each in trials]
+        )
         seconds = (time.perf_counter() - started) / len(trials)
         self._fit_seconds = 0.8 * (self._fit_seconds or seconds) + 0.2 * seconds
         for outcome in outcomes:
@@ -114,7 +118,7 @@ class Elimination(Steps):
         own = [Trial(state.by_fold[at].kept, at, state.step % len(inner[at])) for at in folds]
         return own + [Trial(state.final.kept, at) for at in folds]
 
-    def _attempt(self, tasks: list[tuple[Trial, bool, bool]]) -> list[Outcome]:
+    def _attempt(self, tasks: list[tuple[Trial, bool, bool, bool]]) -> list[Outcome]:
         candidates = self._candidates
         if candidates.n_jobs == 1:
             return [attempt(candidates, *task) for task in tasks]
@@ -147,6 +151,7 @@ class Elimination(Steps):
             final=state.final.shortened(pooled.mean(axis=0), *rule),
             by_fold=tuple(path.shortened(own[at], *rule) for at, path in enumerate(state.by_fold)),
             outcomes={},
+            batched=all(state.outcomes[each].batched for each in self._ranked(state)),
         )
 
     @property

@@ -1,6 +1,6 @@
 """One fit on some of the features, and what its held-out rows say of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,15 +43,24 @@ class Outcome:
     """One for each kept feature."""
     held: bool
     """Whether the dropped columns stayed, at one value each."""
+    batched: bool
+    """Whether the search for a faster evaluator found none."""
     warnings: Caught
 
 
-def attempt(candidates: Candidates, trial: Trial, scores: bool, ranks: bool) -> Outcome:
-    """Fit the model. Then score it, measure its features, or both."""
+def attempt(
+    candidates: Candidates, trial: Trial, scores: bool, ranks: bool, batched: bool
+) -> Outcome:
+    """Fit the model. Then score it, measure its features, or both.
+
+    `batched` skips the search for a faster evaluator, which can cost a third as much as the fit.
+    """
     caught: Caught = {}
     try:
         with catching(caught):
             fold, model, held = _fit(candidates, trial)
+            if batched:
+                fold.options = replace(fold.options, engine="batched")
             engine = Engine(fold.inputs(0, model))
             caught.update(engine.warnings)
             is_whole = len(trial.kept) == len(candidates.features)
@@ -63,7 +72,9 @@ def attempt(candidates: Candidates, trial: Trial, scores: bool, ranks: bool) -> 
             f"{len(trial.kept):,} of {len(candidates.features):,} features."
         )
         raise
-    return Outcome(score, importances, held, caught)
+    choice = engine.report.choice
+    found_none = bool(choice and choice.reason.startswith("batched") and not engine._warm_up.is_on)
+    return Outcome(score, importances, held, found_none, caught)
 
 
 def attempt_in_worker(candidates: Candidates, *task: Any) -> Outcome:
