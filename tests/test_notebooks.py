@@ -72,12 +72,12 @@ CLAIMS = {
         assert set(table(train).verdict[useless]) == {"helps"}
     """,
     "06": """
-        measures = ["bill_length_mm", "bill_depth_mm"]
-        assert set(table(before).verdict[[*measures, "island"]]) == {"helps"}
-        assert table(before).weight.sum() == approx(1)
-        assert table(after).index[0] == "bill_shape"
-        assert list(table(after).importance[measures]) == [0, 0]
-        assert new > old
+        assert (table(total).index[0], table(total).verdict.iloc[0]) == ("Total_Area", "helps")
+        assert list(ideas.verdict[1:]) == ["unclear", "better"]
+        assert abs(ideas.difference[1]) < 0.001
+        assert table(log_lot).importance["Log_Lot_Area"] < table(total).importance["Total_Area"]
+        assert "Log_Lot_Area" in kept and len(kept) < X.shape[1] / 2
+        assert last.verdict[1] == "no worse"
     """,
 }
 
