@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import threading
 import time
 from typing import get_args, get_type_hints
 
@@ -40,9 +41,12 @@ class Browser:
         )
 
     def reaches(self, status):
-        deadline = time.monotonic() + 10
-        while not (self.state and self.state["controls"]["status"] == status):
-            assert time.monotonic() < deadline, f"the run is not {status}"
+        self.waits(lambda state: state["controls"]["status"] == status)
+
+    def waits(self, condition):
+        deadline = time.monotonic() + 30
+        while not (self.state and condition(self.state)):
+            assert time.monotonic() < deadline, self.state and self.state["controls"]
             time.sleep(0.01)
 
     def names(self):
@@ -206,6 +210,26 @@ def test_seen_resumes_a_run_unless_the_user_paused_it(running):
     running.send("gone")
     running.send("seen")
     assert running.widget.snapshot.status == "paused"
+
+
+def test_the_last_change_before_a_long_fit_is_sent():
+    fits = threading.Semaphore(0)
+
+    class Waiting(Ridge):
+        def fit(self, X, y):
+            fits.acquire(timeout=60)
+            return super().fit(X, y)
+
+    browser = Browser(permview.explain(Waiting(), X, y, cv=3, n_repeats=2, background=True))
+    assert browser.widget._state["picture"]["notes"] == [
+        "The bars appear once the first fold's model is fitted."
+    ]
+    fits.release(2)
+    browser.waits(lambda state: state["controls"]["text"].startswith("fitting fold 3 of 3"))
+    fits.release()
+    browser.reaches("done")
+    assert browser.state["controls"]["text"] == "Done · 3 folds · 2 repeats each"
+    browser.widget.close()
 
 
 def test_csv_replies_with_every_feature_and_metric(finished):

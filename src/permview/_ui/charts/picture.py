@@ -161,6 +161,8 @@ def _summary(series: Series) -> str:
 
 
 def _notes(series: list[Series], rows: list[Row]) -> list[str]:
+    if all(words.is_unfitted(each.record) for each in series):
+        return ["The bars appear once the first fold's model is fitted."]
     weights = series[0].record.weights
     lacking = "The model has no weights of its own." if weights.values is None else ""
     unclear = any(e.verdict == "unclear" for each in series for e in each.entries.values())

@@ -74,7 +74,7 @@ def _table(record: Record, frame: pd.DataFrame, top: int = _TOP) -> _Table:
     notes = [
         f"… and {count(len(frame) - len(shown), 'more feature')}." * (len(shown) < len(frame)),
         f"Importance: {words.axis_title(record)}.",
-        f"{words.interval_meaning(record)}.",
+        "" if words.is_unfitted(record) else f"{words.interval_meaning(record)}.",
         *words.verdict_notes(record),
         *words.method_notes(record),
     ]

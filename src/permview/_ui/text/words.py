@@ -42,6 +42,11 @@ def summary(record: Record) -> str:
     return f"{metric_name(estimates)} {number(shown)} {data}"
 
 
+def is_unfitted(record: Record) -> bool:
+    """Whether cross-validation has no model yet, so that nothing is known of the interval."""
+    return math.isnan(record.first.baseline) and not record.first.importances.size
+
+
 def axis_title(record: Record) -> str:
     """What an importance is, as in ``Drop in accuracy when shuffled``."""
     name, sense = metric_name(record.first), record.first.sense

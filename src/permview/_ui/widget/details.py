@@ -30,6 +30,7 @@ def trace(record: Record, feature: str) -> Trace | None:
     else:
         thinned = f"{len(kept)} of " * (len(kept) < len(repeats))
         caption = f"Dots: {thinned}{count(len(repeats), 'repeat')}. Line: their running mean."
+        caption += " The folds follow one another." * (len(record.folds) > 1)
     if pairs := record.method.pairs:
         caption = " ".join(
             [*(partners(record, each) for each in pairs[record.names.index(feature)]), caption]

@@ -24,6 +24,8 @@ from permview._ui.widget.static_output import StaticOutput, draw
 
 _INTERVAL = 0.1
 """The least time between two updates of a running chart, in seconds."""
+_LATE = 0.3
+"""How long an update that was held back waits for a newer one to replace it."""
 _UNPROMPTED = ("poll", "drawn", "seen", "gone", "code", "still")
 """The commands that the page sends by itself."""
 
@@ -50,6 +52,7 @@ class Panel(anywidget.AnyWidget):
         self._watchers: list[Callable[[bool], None]] = []
         self._lock = threading.RLock()
         self._next_update = 0.0
+        self._late_update: threading.Timer | None = None
         traits = bundle.traits(self._host.shares_models)
         super().__init__(_state=self._current_state(self._results()), **traits)
         self.on_msg(Panel._receive)
@@ -134,13 +137,22 @@ class Panel(anywidget.AnyWidget):
     def _changed(self, urgent: bool) -> None:
         """Pass on a change in the results, unless the last went out a moment ago."""
         would_be_lost = self._host.polls and threading.current_thread() != threading.main_thread()
-        if not would_be_lost and (urgent or time.monotonic() >= self._next_update):
+        wait = self._next_update - time.monotonic()
+        if not would_be_lost and (urgent or wait <= 0):
             self._publish()
+        elif self._host.threads and not self._host.polls and self._late_update is None:
+            # The next change may be long in coming, as when a fold's model is being fitted.
+            self._late_update = timer = threading.Timer(wait + _LATE, self._publish)
+            timer.daemon = True
+            timer.start()
         for watcher in list(self._watchers):
             watcher(urgent)
 
     def _publish(self) -> None:
         with self._lock:
+            timer, self._late_update = self._late_update, None
+            if timer:
+                timer.cancel()
             if self.comm is None:
                 return
             started = time.monotonic()

@@ -3,6 +3,8 @@
 import math
 from weakref import WeakSet
 
+import numpy as np
+
 from permview._core.run import Run
 from permview._results.record import Record
 from permview._ui.text.numbers import count
@@ -31,11 +33,12 @@ def status_text(run: Run | None, result: Record) -> str:
         word = "Stopped"
     repeats = result.first.repeats
     if result.folds:
-        return f"{word} · {count(len(result.folds), 'fold')}"
+        word += f" · {count(len(result.folds), 'fold')}"
+        repeats = np.array([fold.first.repeats for fold in result.folds])
     if repeats.max() <= 1:
         return word
     fewest = f"{repeats.min():,} to " if repeats.min() < repeats.max() else ""
-    return f"{word} · {fewest}{count(repeats.max(), 'repeat')}"
+    return f"{word} · {fewest}{count(repeats.max(), 'repeat')}{' each' * bool(result.folds)}"
 
 
 def note(run: Run | None, result: Record) -> str:
