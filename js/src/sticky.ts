@@ -5,6 +5,8 @@
 import { h, type Part } from "./dom";
 
 const GAP = 6;
+/** How much of what is visible a tall panel may cover: this share, or else this many pixels. */
+const [MOST_SHARE, LEAST_HEIGHT] = [0.45, 200];
 
 /** `part`, lifted to the bottom of what is visible, but never over the row that was chosen. */
 export function sticky(part: Part, chosen: () => Element | undefined, signal: AbortSignal): Part {
@@ -12,12 +14,15 @@ export function sticky(part: Part, chosen: () => Element | undefined, signal: Ab
   const observer = new IntersectionObserver((entries) => {
     const visible = entries.at(-1)?.intersectionRect;
     const row = chosen()?.getBoundingClientRect();
-    const { bottom } = place.getBoundingClientRect();
-    const top = bottom - part.el.offsetHeight;
-    const wanted = visible?.height && row ? bottom - visible.bottom : 0;
-    const lift = wanted > 1 && row ? Math.min(wanted + GAP, top - row.bottom - GAP) : 0;
-    part.el.style.translate = lift > 0 ? `0 ${-Math.round(lift)}px` : "";
-    part.el.classList.toggle("pv-lifted", lift > 0);
+    let lift = 0;
+    if (visible?.height && row) {
+      const height = part.el.offsetHeight;
+      const shown = Math.min(height, Math.max(MOST_SHARE * visible.height, LEAST_HEIGHT));
+      const top = place.getBoundingClientRect().bottom - height;
+      lift = top - Math.max(visible.bottom - shown, row.bottom + GAP);
+    }
+    part.el.style.translate = lift > 1 ? `0 ${-Math.ceil(lift)}px` : "";
+    part.el.classList.toggle("pv-lifted", lift > 1);
   });
   function measure() {
     observer.disconnect(); // a new observation always reports

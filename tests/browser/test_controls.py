@@ -58,7 +58,7 @@ def test_a_double_click_does_not_press_what_moves_under_the_pointer(lab):
 def test_the_panel_of_the_top_bar_opens_in_view(lab):
     widget = lab.show("named([f'gene {i}' for i in range(90)], top=90)").reaches("done")
     widget.row("gene 0").click()
-    expect(widget.root.locator(".pv-detail")).to_be_in_viewport(ratio=1)
+    expect(widget.root.locator(".pv-detail")).to_be_in_viewport(ratio=0.9)
     widget.row("gene 1").click()  # it covers neither row
     expect(widget.root).to_contain_text("2 selected")
 

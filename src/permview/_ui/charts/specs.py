@@ -382,7 +382,7 @@ def _legend() -> list[Any]:
         .transform_flatten(["key"])
         .transform_window(line="row_number()")
     )
-    left, y = "-labelWidth - labelGap", alt.expr("17 * datum.line - 55 - legendHeight")
+    left, y = "-labelWidth - labelGap", alt.expr("17 * datum.line - 51 - legendHeight")
     swatch = lines.mark_square(
         x=alt.expr(f"{left} + 5"), y=y, size=100, opacity=1, color=alt.expr("datum.key.color")
     )
