@@ -11,6 +11,8 @@ export interface Bar {
   opacity: number;
   text: string;
   note: string;
+  brief: string;
+  harms: boolean;
 }
 
 export interface WeightCell {
@@ -32,12 +34,19 @@ export interface Cell {
 export interface Row {
   name: string;
   label: string;
+  short?: string[];
   slot: number;
   bars: Bar[];
   weight: WeightCell | null;
   heat: Cell[];
   apart: number | null;
   tip: Record<string, string>;
+  spark?: string;
+}
+
+export interface Key {
+  text: string;
+  color: string;
 }
 
 export interface Params {
@@ -50,8 +59,10 @@ export interface Params {
   noteChars: number;
   weightChars: number;
   spreadChars: number;
+  sparks?: boolean;
   axisTitle: string;
   weightTitle: string;
+  legend: Key[];
   heading: string[];
 }
 
@@ -123,6 +134,52 @@ export interface State {
   unseen: boolean;
 }
 
+export interface CurvePoint {
+  slot: number;
+  size: number;
+  score: number | null;
+  low: number | null;
+  high: number | null;
+  best: boolean;
+  marked: boolean;
+  chosen: boolean;
+  text: string;
+}
+
+export interface CurveParams {
+  heading: string;
+  axisTitle: string;
+  slotCount: number;
+  domain: number[];
+}
+
+export interface Curve {
+  chart: string;
+  title: string;
+  summary: string;
+  verdicts: string[];
+  rows: CurvePoint[];
+  params: CurveParams;
+  notes: string[];
+  captions: string[];
+}
+
+export interface Member {
+  name: string;
+  fewest: number;
+}
+
+export interface SelectionState {
+  picture: Curve;
+  members: Member[];
+  controls: Controls;
+  findings: Advice[];
+  still: string;
+  poll: boolean;
+  stage: string;
+  unseen: boolean;
+}
+
 export interface Button {
   type: "pause" | "resume" | "more" | "exact" | "undo" | "poll";
 }
@@ -143,6 +200,11 @@ export interface ChangeView {
 export interface Regroup {
   type: "regroup";
   features: string[];
+}
+
+export interface ChooseSize {
+  type: "size";
+  size: number | null;
 }
 
 export interface Drawn {
@@ -169,13 +231,19 @@ export interface AskReport {
   id: string;
 }
 
+export interface AskCurve {
+  type: "curve";
+  id: string;
+  feature: string;
+}
+
 export interface AskExamples {
   type: "examples";
   id: string;
   feature: string;
 }
 
-export type Command = Button | ChangeView | Regroup | Drawn | Presence | Fetch | AskCsv | AskReport | AskExamples;
+export type Command = Button | ChangeView | Regroup | ChooseSize | Drawn | Presence | Fetch | AskCsv | AskReport | AskCurve | AskExamples;
 
 export interface Table {
   caption: string;
@@ -183,11 +251,42 @@ export interface Table {
   body: string[][];
 }
 
+export interface Mark {
+  panel?: number;
+  kind?: "title" | "note" | "line" | "dot" | "name" | "bin" | "tick";
+  x?: number;
+  x2?: number;
+  y?: number;
+  low?: number;
+  high?: number;
+  color?: string;
+  text?: string;
+  needs?: number;
+  tip?: Record<string, string>;
+}
+
+export interface Drawing {
+  marks: Mark[];
+  domain: number[];
+  notes: string[];
+}
+
+export interface CurveView {
+  name: string;
+  title: string;
+  description: string;
+  warning: string;
+  drawing: Drawing;
+}
+
 export interface Reply {
   id?: string;
   csv?: string;
   html?: string;
   tables?: Table[];
+  curves?: CurveView[];
+  note?: string;
+  pending?: boolean;
   error?: string;
   heard?: boolean;
   code?: boolean;
