@@ -9,6 +9,10 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 demo: $(VENV)/.demo
 	PATH="$(abspath $(BIN)):$$PATH" jupyter lab example_notebooks/01_quick_start.ipynb $(LAB_ARGS)
 
+# Two test processes fill the cores. Threads on top of them would only wait for each other.
+test test-bare: export OMP_NUM_THREADS = 1
+test test-bare: export OPENBLAS_NUM_THREADS = 1
+
 test: $(VENV)/.test
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(PYTEST_ARGS)
 

@@ -40,7 +40,7 @@ def width(result):
         {"method": permview.DropColumn(ONCE, Y), "n_repeats": "auto"},
         {"shuffle": permview.Blocks(3)},
     ],
-    ids=lambda options: repr(options)[:40],
+    ids=lambda options: ", ".join(options),
 )
 def test_copies_of_a_row_count_as_that_row(options):
     options = {"n_repeats": 10} | options

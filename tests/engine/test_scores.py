@@ -49,7 +49,7 @@ def test_the_paired_interval_is_that_of_the_rows_differences():
 
 
 @pytest.mark.parametrize(
-    "scoring", ["roc_auc", permview.Metric(roc_auc_score, response="predict_proba")], ids=str
+    "scoring", ["roc_auc", permview.Metric(roc_auc_score, response="predict_proba")]
 )
 def test_an_auc_gets_about_the_interval_of_a_paired_bootstrap(scoring):
     y, rng = Y > 0, np.random.default_rng(0)
