@@ -30,6 +30,7 @@ def test_small_multiples_fit_a_narrow_report(browser, tmp_path):
     permview.effects(lambda X: X.left_leg, X).to_html(tmp_path / "curves.html")
     page = opened(browser, tmp_path / "curves.html", viewport={"width": 400, "height": 800})
     expect(page.locator(".chart[data-drawn] .mark-line > path")).to_have_count(X.shape[1])
+    assert not "".join(page.locator(".role-title-text").all_text_contents())  # panels' numbers
     assert page.locator(".chart").evaluate("chart => chart.scrollWidth <= chart.clientWidth")
     assert (page.blocked, page.errors) == ([], [])
     page.context.close()

@@ -25,7 +25,7 @@ def images(drawing: Drawing) -> str:
 
 
 def _svg(marks: list[Mark], domain: list[float]) -> str:
-    ticks = round_numbers(domain[0], domain[1], 4)
+    ticks = round_numbers(domain[0], domain[1], 5)
     labels = short_numbers(ticks)
     left = max(16 + 6 * max(map(len, labels), default=0), 44)
     width = left + PANEL_WIDTH + (76 if any(mark["kind"] == "name" for mark in marks) else 26)

@@ -28,7 +28,10 @@ def multiples(drawing: Drawing, title: str, captions: list[str]) -> alt.FacetCha
     panel = alt.layer(*layers, data=data, width=PANEL_WIDTH, height=HEIGHT)
     # A title is not data, and may name a class. A space with no width keeps that from being a tag.
     lines = [re.sub("<(?=[/!])", "<\u200b", line) for line in (title, *captions)]
-    facet = alt.Facet("panel:O", header=alt.Header(labels=False, title=None))
+    blank = alt.Header(
+        title=None, labelExpr="''", labelPadding=0
+    )  # labels=False has no effect here
+    facet = alt.Facet("panel:O", header=blank)
     chart = panel.facet(facet, columns=3, spacing=18, align="each").properties(
         title=alt.Title(lines[0], subtitle=lines[1:], anchor="start", color="#000", offset=14),
         background="white",
