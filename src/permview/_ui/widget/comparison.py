@@ -51,7 +51,7 @@ def compare(*results: Result | Widget, **labelled: Result | Widget) -> "Comparis
     if len(sources) < 2 or "" in sources:
         raise ValueError("compare needs two or more results, as in compare(train=r1, test=r2).")
     for label, source in sources.items():
-        if not isinstance(source, Result | Widget):
+        if not isinstance(source.snapshot if isinstance(source, Widget) else source, Result):
             raise TypeError(
                 f"compare: {label} is a {type(source).__name__}. Pass what permview.importance "
                 "or permview.explain returns."
