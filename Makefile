@@ -16,9 +16,9 @@ test test-bare: export OPENBLAS_NUM_THREADS = 1
 test: $(VENV)/.test
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(PYTEST_ARGS)
 
-# The core tests as on a platform that has neither numba nor treelite.
+# The core tests as on a platform that has neither numba nor treelite. shap itself needs numba.
 test-bare: $(VENV)/.test
-	PYTHONPATH=$(abspath tests/installs/absent) $(BIN)/pytest --numprocesses 2 \
+	PYTHONPATH=$(abspath tests/installs/absent) $(BIN)/pytest --numprocesses 2 -k "not with_shap" \
 	  tests/test_parity.py tests/engine/test_options.py tests/methods/test_methods.py tests/installs
 
 # Fails if a platform would have to build a dependency from source.
