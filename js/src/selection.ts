@@ -156,7 +156,10 @@ function featurePanel(onReset: () => void) {
     setText(showAll, own.length > most ? `Show all ${own.length.toLocaleString("en")}` : "");
     const next = own.filter((each) => goesNext(each.fewest)).map((each) => each.name);
     const rest = next.length > 6 ? ` and ${next.length - 6} more` : "";
-    setText(legend, next.length ? `Next to go (dashed): ${next.slice(0, 6).join(", ")}${rest}.` : "");
+    setText(
+      legend,
+      next.length ? `Next to go (dashed): ${next.slice(0, 6).join(", ")}${rest}.` : "",
+    );
   }
   return { el, show };
 }
