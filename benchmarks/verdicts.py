@@ -217,10 +217,7 @@ COMPARISONS = {
     "compare, 200 rows": partial(two_models, independent, 200, mean_loss),
     "compare, 50 clusters": partial(two_models, clustered, 50, mean_loss),
     "compare, custom median": partial(two_models, independent, 400, median_loss),
-    **{
-        f"compare, cv=5, {n}": partial(two_feature_sets, MODELS[n])
-        for n in ("linear model", "forest")
-    },
+    "compare, cv=5, linear model": partial(two_feature_sets, MODELS["linear model"]),
 }
 
 

@@ -104,7 +104,7 @@ class _PairsPlan(Plan):
             self.description,
             title="Interactions",
             action="that needs both features",
-            caveat="Trees interact a little everywhere, so pairs are ranked and not judged.",
+            caveat="Pairs are ranked, not judged: many models interact a little everywhere.",
             pairs=tuple((first.name, second.name) for first, second in members),
         )
 
