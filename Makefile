@@ -4,17 +4,21 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 
-.PHONY: demo test test-bare wheels bench bench-tools lint bundle
+.PHONY: demo test test-hosts test-bare wheels bench bench-tools lint bundle
 
 demo: $(VENV)/.demo
 	PATH="$(abspath $(BIN)):$$PATH" jupyter lab example_notebooks/01_quick_start.ipynb $(LAB_ARGS)
 
 # Two test processes fill the cores. Threads on top of them would only wait for each other.
-test test-bare: export OMP_NUM_THREADS = 1
-test test-bare: export OPENBLAS_NUM_THREADS = 1
+test test-hosts test-bare: export OMP_NUM_THREADS = 1
+test test-hosts test-bare: export OPENBLAS_NUM_THREADS = 1
 
 test: $(VENV)/.test
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(PYTEST_ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --ignore tests/browser/test_hosts.py $(PYTEST_ARGS)
+
+# The widget in hosts other than JupyterLab, and in Firefox. Each starts a server of its own.
+test-hosts: $(VENV)/.test
+	$(BIN)/pytest --numprocesses 2 tests/browser/test_hosts.py
 
 # The core tests as on a platform that has neither numba nor treelite. shap itself needs numba.
 test-bare: $(VENV)/.test

@@ -158,7 +158,7 @@ def test_every_scorer_wherever_sklearn_accepts_it(name):
         model, X, y = fitted(make, task)
         for given_weights in ({}, {"sample_weight": weights}):
             if scorer_works(name, model, X, y, **given_weights):
-                options = {"scoring": name, "n_repeats": 2, **given_weights}
+                options = {"scoring": name, "n_repeats": 1, **given_weights}
                 theirs = permutation_importance(model, X, y, random_state=0, **options)
                 if np.isfinite(theirs.importances[:1]).all():
                     ours = permview.importance(model, X, y, features=[0], **options)

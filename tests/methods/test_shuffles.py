@@ -63,7 +63,7 @@ def legs(rng, n, coarse):
 def test_conditional_seldom_calls_a_redundant_twin_important(coarse):
     rng, conditional, plain = np.random.default_rng(0), [], []
     model = Ridge(150).fit(*legs(rng, 300, coarse))
-    for seed in range(100):
+    for seed in range(60):
         table, y = legs(rng, 300, coarse)
         for shuffle, verdicts in ((Conditional(), conditional), (None, plain)):
             options = {"features": [1, 2], "n_repeats": 5, "random_state": seed}

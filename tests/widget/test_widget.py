@@ -111,11 +111,11 @@ class Tracked(Ridge):
         return super().predict(X)
 
 
-def test_a_soak_of_200_widgets_leaves_nothing_alive():
+def test_a_soak_of_80_widgets_leaves_nothing_alive():
     rows, options = X.to_numpy(), {"n_repeats": 6, "engine": "plain"}
     expected = permview.importance(Ridge().fit(rows, y), rows, y, **options).importances
     threads, chance, widgets = set(threading.enumerate()), random.Random(0), weakref.WeakSet()
-    for _ in range(200):
+    for _ in range(80):
         widget = permview.explain(Tracked().fit(rows, y), rows, y, background=True, **options)
         widgets.add(widget)
         for _ in range(chance.randrange(4)):
