@@ -93,8 +93,10 @@ def test_a_run_that_is_shown_elsewhere_can_go_on_after_its_cell_runs_again(lab):
 def test_a_widget_knows_when_its_kernel_is_gone(page, server):
     lab = Lab(page, server)
     code = (
-        "import permview, time\n"
+        "import atexit, permview, time\n"
         "X, y = permview.datasets.make_gate('and')\n"
+        # An ending kernel deletes its variables. This leaves the model time to fail for that.
+        "atexit.register(lambda: globals().pop('time').sleep(0.3))\n"
         "permview.explain(lambda X: time.sleep(0.05) or X.a & X.b, X, y, n_repeats=100_000)"
     )
 

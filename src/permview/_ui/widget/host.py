@@ -38,6 +38,11 @@ def detect() -> Host:
     return Host("live", threads, shares_models="JPY_SESSION_NAME" in os.environ and not in_vs_code)
 
 
+def is_ending() -> bool:
+    """Whether the kernel is shutting down. It deletes the user's variables while threads run on."""
+    return bool(getattr(_shell(), "exit_now", False))
+
+
 def cell() -> str:
     """The id of the cell that is running, if the host gives one."""
     metadata = _request().get("metadata", {})

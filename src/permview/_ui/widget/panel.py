@@ -153,7 +153,7 @@ class Panel(anywidget.AnyWidget):
             timer, self._late_update = self._late_update, None
             if timer:
                 timer.cancel()
-            if self.comm is None:
+            if self.comm is None or host.is_ending():  # a failure now is not the model's
                 return
             started = time.monotonic()
             results = self._results()
