@@ -13,7 +13,7 @@ from sklearn.linear_model import Ridge
 
 import permview
 from js import generate_messages
-from permview._ui.widget import bundle, messages, static_output
+from permview._ui.widget import bundle, messages, progress, static_output
 from permview.datasets import make_limbs
 
 X, y = make_limbs(100)
@@ -148,6 +148,32 @@ def test_exact_averages_over_all_shuffles(finished):
     finished.send("exact")
     expected = permview.importance(MODEL, X, y, n_repeats="exact").importances_mean
     assert finished.widget.result().importances_mean == pytest.approx(expected)
+
+
+def test_exact_stays_on_offer_when_the_pace_drops():
+    delay = [0.0]
+
+    def model(rows):
+        time.sleep(delay[0])
+        return MODEL.predict(rows)
+
+    def offers_exact():
+        browser.widget.result()
+        browser.send("poll")
+        return "exact" in browser.state["controls"]["actions"]
+
+    options = {"scoring": "r2", "n_repeats": 1, "engine": "plain"}
+    browser = Browser(permview.explain(model, X, y, **options))
+    assert offers_exact()
+    delay[0] = 0.15
+    browser.widget.more(1)
+    assert offers_exact()
+    assert browser.widget._run.engine.exact_seconds > progress._CHEAP_SECONDS
+    browser.widget.close()
+
+    browser = Browser(permview.explain(model, X, y, **options))
+    assert not offers_exact()
+    browser.widget.close()
 
 
 def test_undo_restores_the_features_and_the_selection(finished):
