@@ -13,8 +13,10 @@ demo: $(VENV)/.demo
 test test-hosts test-bare: export OMP_NUM_THREADS = 1
 test test-hosts test-bare: export OPENBLAS_NUM_THREADS = 1
 
+# The files keep their order, so that each process starts JupyterLab and Chromium once.
 test: $(VENV)/.test
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --ignore tests/browser/test_hosts.py $(PYTEST_ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder \
+	  --ignore tests/browser/test_hosts.py $(PYTEST_ARGS)
 
 # The widget in hosts other than JupyterLab, and in Firefox. Each starts a server of its own.
 test-hosts: $(VENV)/.test
