@@ -57,8 +57,9 @@ def compare(theirs, clock, repeats):
             break
     ours, shared = float(np.median(seconds[1:])), theirs.importances.shape[1]
     gap = np.abs(result.importances[:, :shared] - theirs.importances).max()
-    single = type(theirs.case.model).__module__.startswith("xgboost")  # it predicts in float32
-    if not gap <= (1e-6 if single else 1e-9) * max(np.abs(theirs.importances).max(), 1):
+    # XGBoost predicts in float32, and log loss magnifies the last digit of a probability near 1.
+    single = type(theirs.case.model).__module__.startswith("xgboost")
+    if not gap <= (1e-5 if single else 1e-9) * max(np.abs(theirs.importances).max(), 1):
         raise AssertionError(f"the numbers differ from scikit-learn's by {gap:.1e}")
     return theirs.seconds / ours, {
         "Test rows": "{:,} x {}".format(*theirs.case.X.shape),
@@ -104,12 +105,12 @@ def wall_times(made):
         yield {"Model": ENTRIES[name].label, **compare(theirs, time.perf_counter, REPEATS)[1]}
 
 
-def large_tables(made):
+def large_tables():
     X, y = make_classification(10_000 + max(LARGE_ROWS), 100, n_informative=30, random_state=0)
     model = models.lightgbm().set_params(n_estimators=300).fit(X[-10_000:], y[-10_000:])
     for n_rows in LARGE_ROWS:
         case = Case(model, X[:n_rows], y[:n_rows], models.AUC)
-        theirs = reference(case, time.perf_counter, LARGE_REPEATS, made)
+        theirs = reference(case, time.perf_counter, LARGE_REPEATS, made=1)
         yield {
             "Model": "LightGBM, 300 trees",
             **compare(theirs, time.perf_counter, LARGE_REPEATS)[1],
@@ -142,7 +143,7 @@ def main():
     warnings.simplefilter("ignore")
     made, ratios = QUICK_REPEATS if quick else REPEATS, []
     if quick:
-        print(f"Quick mode: scikit-learn makes {made} repeats (1 on large tables), scaled up.\n")
+        print(f"Quick mode: scikit-learn makes {made} repeats, scaled up.\n")
     if chosen := [name for name in names if name in ENTRIES]:
         print(f"CPU time on one thread, {REPEATS} repeats:\n")
         with threadpool_limits(1):
@@ -153,8 +154,8 @@ def main():
         print(f"Wall time, {threads}, {REPEATS} repeats:\n")
         print_table(wall_times(made))
     if "large" in names:
-        print(f"Wall time, {threads}, {LARGE_REPEATS} repeats:\n")
-        print_table(large_tables(1 if quick else LARGE_REPEATS))
+        print(f"Wall time, {threads}, {LARGE_REPEATS} repeats (scikit-learn makes 1, scaled up):\n")
+        print_table(large_tables())
 
 
 if __name__ == "__main__":
