@@ -10,7 +10,6 @@ from permview._adapters.data import Table
 from permview._adapters.data.features import Feature, Header
 from permview._adapters.weights import aligned_weights
 from permview._base.draws import Draws
-from permview._base.finding import Finding
 from permview._base.types import Floats, Status, Weights
 from permview._base.warnings import catching, summary
 from permview._core import user_weights
@@ -37,7 +36,7 @@ class Report:
         self._own_share = plan.own_share
         self.choice: Choice | None = None
         self.warnings = dict(inputs.warnings)
-        self._diagnosed: tuple[State | None, list[tuple[Finding, ...]]] = (None, [])
+        self._diagnosed: tuple[State | None, list[Estimates]] = (None, [])
         self.user_weights = (
             None
             if weights is None
@@ -77,13 +76,12 @@ class Report:
             engine=choice.reason if choice else self._blank.engine,
             order=state.taken,
         )
-        estimates = [
-            replace(self._estimates(each), score_parts=parts, fingerprint=fingerprint)
-            for each, (parts, fingerprint) in zip(tallied.pop(None), self._scores, strict=True)
-        ]
-        diagnosed, findings = self._diagnosed
-        for at, found in enumerate(findings if diagnosed is state else ()):
-            estimates[at] = replace(estimates[at], findings=found)
+        all_rows, (diagnosed, estimates) = tallied.pop(None), self._diagnosed
+        if diagnosed is not state:
+            estimates = [
+                replace(self._estimates(each), score_parts=parts, fingerprint=fingerprint)
+                for each, (parts, fingerprint) in zip(all_rows, self._scores, strict=True)
+            ]
         of_engine = choice.findings if choice else ()
         return replace(
             whole,
@@ -122,8 +120,11 @@ class Report:
         if self._diagnosed[0] is state or not state.counts.all():
             return
         record = self.record(state, "done")
-        by_metric = enumerate(map(record.only, record.metrics))
-        self._diagnosed = (state, [diagnose(own, self.evidence(at)) for at, own in by_metric])
+        estimates = [
+            replace(own, findings=diagnose(record.only(own.metric), self.evidence(at)))
+            for at, own in enumerate(record.estimates)
+        ]
+        self._diagnosed = state, estimates
 
     def evidence(self, at: int) -> Evidence:
         """What the findings about the metric at this position need, beside the record."""
