@@ -218,6 +218,7 @@ COMPARISONS = {
     "compare, 50 clusters": partial(two_models, clustered, 50, mean_loss),
     "compare, custom median": partial(two_models, independent, 400, median_loss),
     "compare, cv=5, linear model": partial(two_feature_sets, MODELS["linear model"]),
+    "compare, cv=5, forest": partial(two_feature_sets, MODELS["forest"]),
 }
 
 
