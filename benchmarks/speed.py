@@ -60,6 +60,12 @@ def histogram():
     return synthetic(ensemble.HistGradientBoostingClassifier(max_iter=200, early_stopping=False))
 
 
+def friedman():
+    X, y = datasets.make_friedman1(7000, 30, noise=1, random_state=0)
+    model = ensemble.HistGradientBoostingRegressor(random_state=0).fit(X[:5000], y[:5000])
+    return Case(model, X[5000:], y[5000:], "r2")
+
+
 def lightgbm():
     from lightgbm import LGBMClassifier
 
@@ -129,6 +135,7 @@ WORKLOADS = {
     "forest-exact": Workload("Random forest", forest, "exact", 5),
     "histogram": Workload("HistGradientBoosting", histogram, 30, 60),
     "histogram-exact": Workload("HistGradientBoosting", histogram, "exact", 20),
+    "friedman-exact": Workload("Its regressor, on Friedman #1", friedman, "exact", 20),
     "lightgbm": Workload("LightGBM", lightgbm, 30, 60),
     "xgboost": Workload("XGBoost", xgboost, 30, 60),
     "ridge": Workload("Ridge", ridge, 30, 50),
