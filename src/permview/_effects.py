@@ -19,8 +19,8 @@ from permview._core.curves import Fitted, Source, Tracer, response_of
 from permview._core.run import QUIET_SECONDS
 from permview._inputs.folds import Folds
 from permview._inputs.groups import read_groups
-from permview._inputs.inputs import read_rows
 from permview._inputs.options import Options, is_whole
+from permview._inputs.rows import read_rows
 from permview._metrics.outputs.responses import Outputs
 from permview._ui.effects import Effects
 

@@ -20,8 +20,9 @@ from permview._adapters.models.rankers import fit_arguments
 from permview._base.types import Indices
 from permview._base.warnings import catching
 from permview._inputs.groups import read_groups
-from permview._inputs.inputs import Inputs, read_rows
+from permview._inputs.inputs import Inputs
 from permview._inputs.options import Options, is_whole
+from permview._inputs.rows import read_rows
 from permview._metrics.resolve import metric_names
 
 AUTO_REPEATS = 20

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,30 +13,26 @@ from joblib import effective_n_jobs
 from joblib.parallel import get_active_backend
 from sklearn.utils import check_random_state
 
-from permview._adapters.data import Table, as_table
 from permview._adapters.data.features import Feature, Header, is_mask, list_features
-from permview._adapters.data.truth import Truth, head_names, index_order, read_truth
+from permview._adapters.data.truth import Truth, head_names, read_truth
 from permview._adapters.models import as_model
 from permview._adapters.models.checks import check_columns
 from permview._adapters.models.estimators import head, tidy
-from permview._adapters.models.rankers import Ranking, ranking_of
-from permview._adapters.models.wrappers import take_apart
 from permview._base.errors import some
 from permview._base.finding import Finding
 from permview._base.types import Columns, Indices
 from permview._base.warnings import Caught, catching
 from permview._inputs.groups import read_groups
 from permview._inputs.guard import Guard
-from permview._inputs.labels import read_labels
 from permview._inputs.limits import check_kind, check_per_row, check_size, classes_of_rows
 from permview._inputs.options import Options, is_whole
+from permview._inputs.rows import model_ranking, read_rows
 from permview._inputs.segments import Segments
 from permview._metrics.base import BoundMetric
 from permview._metrics.default import default_scoring
 from permview._metrics.outputs.responses import Outputs
 from permview._metrics.resolve import is_several, per_query, resolve
 from permview._metrics.segments import InSegment
-from permview._shuffles import Shuffle, as_shuffle
 from permview._shuffles.shuffler import Shuffler
 
 
@@ -90,7 +86,7 @@ class Inputs:
     ) -> list[BoundMetric]:
         if own := getattr(options.method, "_metric", None):
             return [own(outputs, options)]
-        if options.scoring is None and (ranking := _ranking(self.model.estimator)):
+        if options.scoring is None and (ranking := model_ranking(self.model.estimator)):
             if options.max_samples is not None:
                 raise ValueError("A ranker's metric needs whole queries. Leave out max_samples.")
             return [per_query(ranking, clusters, outputs)]
@@ -170,46 +166,6 @@ class Inputs:
         """Raise if a model that could not be copied has been refitted."""
         if self.guard:
             self.guard.check()
-
-
-class Rows(NamedTuple):
-    table: Table
-    clusters: Indices | None
-    """A code for each row's cluster."""
-    segments: Segments | None
-    shuffle: Shuffle
-    options: Options
-    """Without the name of a column that was set aside."""
-    findings: list[Finding]
-
-
-def read_rows(model: Any, X: Any, y: Any, options: Options) -> Rows:
-    """X, and the other arguments that describe its rows. The model need not be fitted."""
-    is_ranker = _ranking(model) is not None
-    clusters, segments, table, options = read_labels(
-        model, is_ranker, _read_table(X, options), options
-    )
-    shuffle = as_shuffle(options.shuffle)
-    shuffle._check(table)
-    per_row = {"y": y, "sample_weight": options.sample_weight, "clusters": options.clusters}
-    findings = index_order(X, per_row | {"by": options.by, "strata": shuffle._strata})
-    findings += segments.findings if segments else ()
-    findings += getattr(options.method, "_findings", ())
-    return Rows(table, clusters, segments, shuffle, options, findings)
-
-
-def _ranking(model: Any) -> Ranking | None:
-    return ranking_of(take_apart(model)[1])
-
-
-def _read_table(X: Any, options: Options) -> Table:
-    table = as_table(X, by_cell=is_mask(options.groups))
-    if table.n_rows < 2 or not table.width:
-        raise ValueError(
-            f"X is {table.n_rows:,} x {table.width:,}, and a shuffle needs at least 2 rows "
-            "and 1 column."
-        )
-    return table
 
 
 def _gather_heads(y: Any, target: Any, n_rows: int) -> Any:
