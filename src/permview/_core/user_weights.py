@@ -21,6 +21,7 @@ def by_name(weights: Any, header: Header, features: Sequence[Feature]) -> _Check
         return weights
     names = [feature.name for feature in features]
     if not isinstance(weights, Mapping | pd.Series):
+        weights = header.per_column(weights)
         labels = header.labels if np.size(weights) == len(header.labels) else names
         if np.ndim(weights) != 1 or len(weights) != len(labels):
             raise ValueError(

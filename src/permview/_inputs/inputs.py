@@ -13,7 +13,7 @@ from joblib import effective_n_jobs
 from joblib.parallel import get_active_backend
 from sklearn.utils import check_random_state
 
-from permview._adapters.data.features import Feature, Header, is_mask, list_features
+from permview._adapters.data.features import Feature, is_mask, list_features
 from permview._adapters.data.truth import Truth, head_names, read_truth
 from permview._adapters.models import as_model
 from permview._adapters.models.checks import check_columns
@@ -53,7 +53,7 @@ class Inputs:
         self.table, self.clusters, self.shuffle = rows.table, rows.clusters, rows.shuffle
         self.findings, options = rows.findings, rows.options
         check_columns(model, self.table)
-        self.header = Header(self.table, options.feature_names)
+        self.header = rows.header
         y = _gather_heads(y, options.target, self.table.n_rows)
         truth = read_truth(y, options.sample_weight, self.table.n_rows)
         self._rng = self.shuffle._seed(check_random_state(options.random_state))

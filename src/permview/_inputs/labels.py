@@ -1,53 +1,64 @@
-"""Reads the labels of rows: ``clusters=``, ``by=``, and a ranker's ``qid`` column."""
+"""Reads the labels of rows: ``clusters=``, ``by=``, `Within`, and a ranker's ``qid`` column."""
 
-from collections.abc import Hashable
-from dataclasses import replace
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from permview._adapters.data import Table, as_array, as_table
+from permview._adapters.data import Table, as_column
+from permview._adapters.data.columns import as_codes, factorize
 from permview._adapters.data.features import Header
+from permview._adapters.models.checks import was_fitted_on
 from permview._base.types import Indices
-from permview._inputs.options import Options
-from permview._inputs.segments import Segments, read_segments
 
 
-def read_labels(
-    model: Any, is_ranker: bool, table: Table, options: Options
-) -> tuple[Indices | None, Segments | None, Table, Options]:
-    """Each row's cluster and segment, with the table and options that the model is to get.
+class Labels:
+    """Reads one label for each row, and notes which columns of X were named as labels."""
 
-    A column of labels is set aside if the model was fitted without it. A ranker's ``qid`` always
-    is, unless the model was fitted on it.
-    """
-    header, given = Header(table, options.feature_names), options.clusters
-    clusters, segments, aside = None, None, set()
-    if is_ranker and "qid" in header.labels:
-        given = "qid" if given is None else given
-        if not _was_fitted_on(model, table, qid := header.labels.index("qid"), False):
-            aside.add(qid)
-    named: list[int] = []
-    if given is not None:
-        labels, named = labels_of_rows(given, table, header, "clusters")
-        clusters = _cluster_codes(labels)
-    if isinstance(options.by, Segments):  # one fold's
-        segments = options.by
-    elif options.by is not None:
-        labels, columns = labels_of_rows(options.by, table, header, "by")
-        segments, named = read_segments(labels), named + columns
-    aside |= {at for at in named if not _was_fitted_on(model, table, at, True)}
-    if aside:
-        kept = tuple(at for at in range(table.width) if at not in aside)
-        table = as_table(table.keep(np.arange(table.n_rows), kept))
-        if options.feature_names is not None:
-            options = replace(options, feature_names=[header.labels[at] for at in kept])
-    return clusters, segments, table, options
+    def __init__(self, table: Table, header: Header) -> None:
+        self._table, self._header = table, header
+        self._named: set[int] = set()
+
+    def read(self, given: Any, argument: str) -> pd.Series:
+        """`given` is the labels themselves, or names a column or an index level."""
+        n_rows = self._table.n_rows
+        if self._is_key(given):
+            return self._look_up(given, argument)
+        labels = as_column(given)
+        if labels is None or len(labels) != n_rows:
+            raise ValueError(
+                f"{argument} must be the name of a column or index level, or one label for each "
+                f"of X's {n_rows:,} rows, but has shape {np.shape(given)}."
+            )
+        return labels
+
+    def unused_by(self, model: Any) -> set[int]:
+        """The named columns that the model is known to have been fitted without."""
+        return {at for at in self._named if was_fitted_on(model, self._table, at) is False}
+
+    def _is_key(self, given: Any) -> bool:
+        if isinstance(given, tuple):  # a column of a MultiIndex, or else the labels
+            return given in self._header or len(given) != self._table.n_rows
+        return isinstance(given, str | bytes) or not isinstance(given, Iterable)
+
+    def _look_up(self, key: Any, argument: str) -> pd.Series:
+        index, level = self._table.index, None
+        if index is not None and key in list(index.names):
+            level = pd.Series(index.get_level_values(key))
+            if key not in self._header:
+                return level
+        columns = self._header.find(key, argument)
+        first, *others = [self._table.column(at) for at in columns]
+        others += [] if level is None else [level]
+        if not all(np.array_equal(as_codes(first), as_codes(other)) for other in others):
+            raise ValueError(f"{argument}: X has {key!r} twice. Pass the labels themselves.")
+        self._named.update(columns)
+        return first
 
 
-def _cluster_codes(labels: pd.Series) -> Indices:
-    codes = np.asarray(pd.factorize(labels)[0])
+def cluster_codes(labels: pd.Series) -> Indices:
+    codes, _ = factorize(labels)
     if missing := np.count_nonzero(codes < 0):
         raise ValueError(
             f"clusters is missing in {missing:,} of {len(codes):,} rows. Give each of those a "
@@ -56,38 +67,3 @@ def _cluster_codes(labels: pd.Series) -> Indices:
     if not codes.any():
         raise ValueError("clusters has the same label in every row. It needs at least two.")
     return codes
-
-
-def labels_of_rows(
-    given: Any, table: Table, header: Header, argument: str
-) -> tuple[pd.Series, list[int]]:
-    """One label for each row, and the column of X that `given` names, if it names one."""
-    if not isinstance(given, str | int | np.integer):
-        values = np.array(given, dtype=object) if isinstance(given, list) else as_array(given)
-        if values.shape not in ((table.n_rows,), (table.n_rows, 1)):
-            raise ValueError(
-                f"{argument} must be the name of a column or index level, or one label for each "
-                f"of X's {table.n_rows:,} rows, but has shape {values.shape}."
-            )
-        is_pandas = isinstance(given, pd.Series | pd.Index | pd.Categorical)  # keeps its order
-        return pd.Series(given if is_pandas else values.ravel()), []
-    index = table.index
-    level = None if index is None or given not in index.names else index.get_level_values(given)
-    if level is not None and given not in [*header.labels, *(table.names or ())]:
-        return pd.Series(level), []
-    columns = header.find(given, argument)
-    labels = table.column(columns[0])
-    if len(columns) > 1 or not (level is None or np.array_equal(level, labels)):
-        raise ValueError(f"{argument}: X has {given!r} twice. Pass the labels themselves.")
-    return labels, columns
-
-
-def _was_fitted_on(model: Any, table: Table, column: int, if_unknown: bool) -> bool:
-    fitted = getattr(model, "feature_names_in_", getattr(model, "feature_names", None))
-    names: list[Hashable] = [] if fitted is None else list(fitted)
-    if table.names is not None and set(names) & set(table.names):
-        return str(table.names[column]).replace(" ", "_") in [
-            str(n).replace(" ", "_") for n in names
-        ]
-    width = getattr(model, "n_features_in_", None) or len(names)
-    return bool(width >= table.width) if width else if_unknown

@@ -1,44 +1,71 @@
 """X, and the arguments that describe its rows."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from permview._adapters.data import Table, as_table
-from permview._adapters.data.features import is_mask
+from permview._adapters.data.features import Header, is_mask
 from permview._adapters.data.truth import index_order
+from permview._adapters.models.checks import was_fitted_on
 from permview._adapters.models.rankers import Ranking, ranking_of
 from permview._adapters.models.wrappers import take_apart
 from permview._base.finding import Finding
-from permview._base.types import Indices
-from permview._inputs.labels import read_labels
+from permview._base.types import Array, Indices
+from permview._inputs.labels import Labels, cluster_codes
 from permview._inputs.options import Options
-from permview._inputs.segments import Segments
+from permview._inputs.segments import Segments, read_segments
 from permview._shuffles import Shuffle, as_shuffle
 
 
 class Rows(NamedTuple):
     table: Table
+    """Without the columns that were set aside."""
+    header: Header
+    """Of `table`. The positions that it takes and gives are those in X as it was passed."""
     clusters: Indices | None
     """A code for each row's cluster."""
+    cluster_labels: Array | None
+    """Each row's cluster, as the user gave it."""
     segments: Segments | None
     shuffle: Shuffle
     options: Options
-    """Without the name of a column that was set aside."""
+    """If a column was set aside, ``feature_names`` is `header`, for runs on parts of `table`."""
     findings: list[Finding]
 
 
 def read_rows(model: Any, X: Any, y: Any, options: Options) -> Rows:
-    """X, and the other arguments that describe its rows. The model need not be fitted."""
-    is_ranker = model_ranking(model) is not None
-    clusters, segments, table, options = read_labels(
-        model, is_ranker, _read_table(X, options), options
-    )
-    shuffle = as_shuffle(options.shuffle)
+    """X, and the other arguments that describe its rows. The model need not be fitted.
+
+    A column of labels is set aside if the model was fitted without it. A ranker's ``qid`` always
+    is, unless the model was fitted on it.
+    """
+    table, names = _read_table(X, options), options.feature_names
+    header = names if isinstance(names, Header) else Header(table, names)
+    labels, given, aside = Labels(table, header), options.clusters, set()
+    if "qid" in header.labels and model_ranking(model):
+        given = "qid" if given is None else given
+        if not was_fitted_on(model, table, qid := header.labels.index("qid")):
+            aside.add(qid)
+    clusters = cluster_labels = None
+    if given is not None:
+        column = labels.read(given, "clusters")
+        clusters, cluster_labels = cluster_codes(column), column.infer_objects().to_numpy()
+    segments = options.by
+    if not isinstance(segments, Segments | None):  # a fold's are read already
+        segments = read_segments(labels.read(segments, "by"))
+    shuffle = as_shuffle(options.shuffle)._with_labels(labels.read)
+    if aside := aside | labels.unused_by(model):
+        kept = tuple(at for at in range(table.width) if at not in aside)
+        table, header = as_table(table.keep(np.arange(table.n_rows), kept)), header.only(kept)
+        options = replace(options, feature_names=header)
     shuffle._check(table)
     per_row = {"y": y, "sample_weight": options.sample_weight, "clusters": options.clusters}
     findings = index_order(X, per_row | {"by": options.by, "strata": shuffle._strata})
     findings += segments.findings if segments else ()
     findings += getattr(options.method, "_findings", ())
-    return Rows(table, clusters, segments, shuffle, options, findings)
+    return Rows(table, header, clusters, cluster_labels, segments, shuffle, options, findings)
 
 
 def model_ranking(model: Any) -> Ranking | None:

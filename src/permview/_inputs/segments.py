@@ -1,15 +1,18 @@
 """Cuts the rows into the segments that ``by=`` names."""
 
 from dataclasses import dataclass
+from datetime import timedelta
+from decimal import Decimal
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from permview._adapters.data.columns import factorize, ordered_values
 from permview._base.errors import some
 from permview._base.finding import Finding
-from permview._base.types import Indices
+from permview._base.types import Floats, Indices
 
 MAX_SEGMENTS = 12
 MIN_ROWS = 20
@@ -30,14 +33,12 @@ class Segments:
 
 def read_segments(values: pd.Series) -> Segments:
     """Many-valued numbers become bands, and the smallest segments are gathered into one."""
-    values = values.infer_objects()
-    if values.dtype.kind in "fiumM" and values.nunique() > _FEW_VALUES:
-        values = _bands(values)
-    try:
-        codes, found = pd.factorize(values, sort=True)
-    except TypeError:  # labels of several types have no order
-        codes, found = pd.factorize(values)
-    labels = [each if isinstance(each, str | int | float) else str(each) for each in found.tolist()]
+    numbers = ordered_values(values, times=True)
+    if numbers is not None and len(np.unique(numbers[~np.isnan(numbers)])) > _FEW_VALUES:
+        codes, found = _bands(values, numbers)
+    else:
+        codes, found = factorize(values.infer_objects(), sort=True)
+    labels = [each if isinstance(each, str | int | float) else str(each) for each in found]
     if (codes < 0).any():
         codes = np.where(codes < 0, len(labels), codes)
         labels.append(_unused("missing", labels))
@@ -62,25 +63,30 @@ def read_segments(values: pd.Series) -> Segments:
     return Segments(labels, codes, (Finding("small_segments", (), message),) * bool(findings))
 
 
-def _bands(values: pd.Series) -> pd.Series:
+def _bands(values: pd.Series, numbers: Floats) -> tuple[Indices, list[Any]]:
     """Quartiles, each named by its lowest and highest value."""
-    if values.dtype.kind not in "mM":
-        values = values.astype(float)
-    cuts = values.quantile([0.25, 0.5, 0.75], interpolation="lower").unique()
-    bands = np.sum([values > cut for cut in cuts], axis=0)
-    ends = values.groupby(bands).agg(["min", "max"]).dropna()
+    known = np.flatnonzero(~np.isnan(numbers))
+    order = known[np.argsort(numbers[known], kind="stable")]
+    rising = numbers[order]
+    cuts = np.unique(np.quantile(rising, [0.25, 0.5, 0.75], method="lower"))
+    cuts = cuts[cuts < rising[-1]]
+    if not len(cuts):  # most rows are at a cap, which then is a band of its own
+        cuts = rising[rising < rising[-1]][-1:]
+    stops = [0, *np.searchsorted(rising, cuts, side="right"), len(order)]
+    ends = [values.iloc[order[[start, stop - 1]]].tolist() for start, stop in pairwise(stops)]
     for digits in range(4, 18):  # enough to tell neighbouring bands apart
-        texts = [(_text(low, digits), _text(high, digits)) for low, high in ends.itertuples(False)]
+        texts = [(_text(low, digits), _text(high, digits)) for low, high in ends]
         if all(one[1] != other[0] for one, other in pairwise(texts)):
             break
     names = [low if low == high else f"{low} to {high}" for low, high in texts]
-    codes = np.where(values.isna(), -1, ends.index.get_indexer(bands))
-    return pd.Series(pd.Categorical.from_codes(codes, names))
+    return np.where(np.isnan(numbers), -1, np.searchsorted(cuts, numbers)), names
 
 
 def _text(value: Any, digits: int) -> str:
-    if isinstance(value, float):
+    if isinstance(value, int | float | np.floating | Decimal):
+        value = float(value)
         return f"{value:,.0f}" if 10**digits <= abs(value) < 1e15 else f"{value:.{digits}g}"
+    value = pd.Timedelta(value) if isinstance(value, timedelta) else value
     return str(value).removesuffix(" 00:00:00")
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from permview._adapters.data import Table
 from permview._base.draws import Draws
@@ -37,6 +38,10 @@ class Shuffle:
     """Whether every row is as likely to donate to every other."""
     _ordered = False
     """Whether neighbouring rows depend on each other."""
+
+    def _with_labels(self, read: Callable[[Any, str], pd.Series]) -> "Shuffle":
+        """The same shuffle, with any labels of rows that it was given looked up by `read`."""
+        return self
 
     def _check(self, table: Table) -> None:
         """Raise if this shuffle cannot be applied to `table`."""

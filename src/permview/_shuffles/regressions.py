@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from permview._adapters.data import Table
+from permview._adapters.data.columns import ordered_values
 from permview._base.cancel import checkpoint
 from permview._base.types import Columns, Floats
 
@@ -95,12 +96,8 @@ def _terms(table: Table, position: int) -> Terms:
 
 
 def _number(column: pd.Series) -> Floats | None:
-    column = column.infer_objects()
-    if column.dtype.kind in "mM":
-        column = (column - column.min()).dt.total_seconds()
-    if column.dtype.kind not in "fiu":
+    if (values := ordered_values(column, times=True)) is None:
         return None
-    values = column.to_numpy(dtype=float, na_value=np.nan)
     values = np.where(np.isfinite(values), values, np.nan)
     if len(np.unique(values[~np.isnan(values)])) <= FEW_VALUES:
         return None

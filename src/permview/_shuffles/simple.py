@@ -1,14 +1,14 @@
 """Shuffles that do not look at the values in X."""
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from permview._adapters.data import Table, as_array
-from permview._adapters.data.features import Header
+from permview._adapters.data import Table, as_column
+from permview._adapters.data.columns import as_codes
 from permview._base.types import Columns, Indices
 from permview._shuffles.base import Draw, Repeat, Shuffle, for_all
 
@@ -52,8 +52,8 @@ class Within(Shuffle):
 
     Parameters
     ----------
-    strata : array or str
-        One label for each row, or the name of a column of X.
+    strata : array, or the name of a column or index level
+        One label for each row. Rows whose label is missing form one stratum.
 
     Examples
     --------
@@ -69,37 +69,34 @@ class Within(Shuffle):
     _stuck = "it hardly varies within a stratum of Within. Use wider strata, or a plain shuffle"
 
     def __init__(self, strata: Any) -> None:
-        self._column = strata if isinstance(strata, str) else None
-        self._labels = np.array(as_array(strata))
+        is_key = isinstance(strata, str | tuple) or not isinstance(strata, Iterable)
+        self._column = strata if is_key else None
+        labels = None if is_key else as_column(strata)
+        self._labels = np.array(strata, dtype=object) if labels is None else as_codes(labels)
         self._strata = strata.copy() if isinstance(strata, pd.Series) else None
 
     def __repr__(self) -> str:
-        return (
-            f"Within({self._column!r})" if self._column else f"Within(<{self._labels.size} labels>)"
-        )
+        if self._column is None:
+            return f"Within(<{self._labels.size} labels>)"
+        return f"Within({self._column!r})"
+
+    def _with_labels(self, read: Callable[[Any, str], pd.Series]) -> Shuffle:
+        twin, given = copy.copy(self), self._labels if self._column is None else self._column
+        twin._labels = as_codes(read(given, "Within: strata"))
+        return twin
 
     def _for_rows(self, rows: Indices) -> Shuffle:
-        return self if self._column else Within(self._labels[rows])
-
-    def _codes(self, table: Table) -> Indices:
-        if self._column is not None:
-            return table.codes(tuple(Header(table).find(self._column, "Within")))
-        if self._labels.shape != (table.n_rows,):
-            raise ValueError(
-                f"Within needs one label for each of X's {table.n_rows:,} rows, "
-                f"but strata has shape {self._labels.shape}."
-            )
-        return np.asarray(pd.factorize(self._labels, use_na_sentinel=False)[0])
+        return Within(self._labels[rows])
 
     def _check(self, table: Table) -> None:
-        if self._codes(table).max() == table.n_rows - 1:
+        if self._labels.max() == table.n_rows - 1:
             raise ValueError(
                 "Within: every row is alone in its stratum, so nothing would move. "
                 "Bin the values first, for example with pandas.qcut."
             )
 
     def _repeats(self, table: Table, rng: np.random.RandomState) -> Iterator[Repeat]:
-        codes = self._codes(table)
+        codes = self._labels
         in_order = np.argsort(codes, kind="stable")
         while True:
             donors = np.empty(table.n_rows, dtype=np.intp)

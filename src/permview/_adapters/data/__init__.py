@@ -13,7 +13,7 @@ from permview._adapters.data.frames import NarwhalsTable, PandasTable
 from permview._adapters.data.matrices import SparseTable
 from permview._adapters.data.table import Swap, Table
 
-__all__ = ["Swap", "Table", "as_array", "as_table"]
+__all__ = ["Swap", "Table", "as_array", "as_column", "as_table"]
 
 
 def as_table(X: Any, *, by_cell: bool = False) -> Table:
@@ -48,6 +48,26 @@ def as_array(values: Any) -> np.ndarray[Any, Any]:
     if sparse.issparse(values):
         return np.asarray(values.toarray())
     return np.asarray(values)
+
+
+def as_column(values: Any) -> pd.Series | None:
+    """A copy of one label for each row, whatever holds them. None if they are not one column."""
+    if isinstance(values, pd.MultiIndex):
+        values = values.to_flat_index()
+    if isinstance(values, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
+        return pd.Series(values, copy=True).reset_index(drop=True)
+    if isinstance(
+        nw.from_native(values, allow_series=True, pass_through=True), nw.DataFrame | nw.Series
+    ):
+        table = as_table(values)
+        return table.column(0) if table.width == 1 else None
+    values = values.to_pylist() if hasattr(values, "to_pylist") else values
+    is_list = isinstance(values, list | tuple)
+    if is_list and all(isinstance(each, tuple) for each in values):
+        return pd.Series(list(values), dtype=object)
+    array = np.array(values, dtype=object) if is_list else np.array(as_array(values))
+    is_column = array.ndim > 0 and array.shape[1:] in ((), (1,))
+    return pd.Series(array.ravel()).infer_objects() if is_column else None
 
 
 def _is_tensor(value: Any) -> bool:

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from permview._adapters.data import Table, as_table
+from permview._adapters.data.columns import as_codes
+from permview._adapters.data.columns import ordered_values as ordered_values
 from permview._base.types import Array, Columns, Floats
 
 STRONG = 0.8
@@ -15,28 +17,34 @@ MAX_COLUMNS = 4_000
 _MAX_LEVELS = 30
 _MIN_COUNT = 5
 """Fewer rows than this can agree by chance."""
-_ORDERED = {"floating", "integer", "mixed-integer-float", "boolean", "decimal"}
 
 
 def correlated_groups(
-    table: Table, labels: Sequence[str], known: Mapping[str, Columns] | None = None
+    table: Table,
+    labels: Sequence[str],
+    known: Mapping[str, Columns] | None = None,
+    apart: Mapping[str, Columns] | None = None,
 ) -> dict[str, Columns]:
-    """Sets of strongly associated columns, named after their members. `known` groups stay whole."""
+    """Sets of strongly associated columns, named after their members.
+
+    `known` groups stay whole, and may grow. The columns of those in `apart` are left out.
+    """
     if table.width > MAX_COLUMNS:
         raise ValueError(
             f"groups='correlated' compares up to {MAX_COLUMNS:,} columns, and X has "
             f"{table.width:,}. Spell out the groups instead."
         )
-    groups = dict(known or {})
-    grouped = {column for columns in groups.values() for column in columns}
+    groups, apart = dict(known or {}), dict(apart or {})
+    grouped = {column for columns in (groups | apart).values() for column in columns}
     units = groups | {label: (at,) for at, label in enumerate(labels) if at not in grouped}
-    names = sorted(units, key=units.__getitem__)
+    if not (names := sorted(units, key=units.__getitem__)):
+        return groups
     for members in similar_sets(between(table, [units[name] for name in names])):
         own = [names[at] for at in members]
         groups = {name: columns for name, columns in groups.items() if name not in own}
         rest = own[1] if len(own) == 2 else f"{len(own) - 1} more"
         columns = tuple(sorted(column for name in own for column in units[name]))
-        groups[_unused(f"{own[0]} + {rest}", labels, groups)] = columns
+        groups[_unused(f"{own[0]} + {rest}", labels, groups | apart)] = columns
     return groups
 
 
@@ -97,20 +105,24 @@ def similar_sets(strength: Floats) -> list[Columns]:
     return sorted(members for members in found if len(members) > 1)
 
 
-def onehot_groups(table: Table, labels: Sequence[str]) -> dict[str, Columns]:
+def onehot_groups(
+    table: Table, labels: Sequence[str], apart: Mapping[str, Columns] | None = None
+) -> dict[str, Columns]:
     """Sets of 0/1 columns of which at most one is on in a row.
 
     They share a prefix, as in ``city_Oslo`` and ``city_Rome``; or they are neighbours, and
-    exactly one is on.
+    exactly one is on. The columns of the groups in `apart` are left out.
     """
     sample = sample_rows(table, np.clip(20_000_000 // table.width, 200, 20_000))
-    flags = {at: on for at in range(table.width) if (on := _flag(sample.column(at))) is not None}
+    others = sorted(set(range(table.width)).difference(*(apart or {}).values()))
+    taken = [*labels, *(apart or ())]
+    flags = {at: on for at in others if (on := _flag(sample.column(at))) is not None}
     groups: dict[str, Columns] = {}
     for prefix, columns in _by_prefix(list(flags), labels, flags, 0):
-        groups[_unused(prefix, labels, groups)] = columns
+        groups[_unused(prefix, taken, groups)] = columns
     named = {column for columns in groups.values() for column in columns}
     for columns in _complete_runs({at: on for at, on in flags.items() if at not in named}):
-        groups[_unused(f"{labels[columns[0]]} to {labels[columns[-1]]}", labels, groups)] = columns
+        groups[_unused(f"{labels[columns[0]]} to {labels[columns[-1]]}", taken, groups)] = columns
     return groups
 
 
@@ -128,21 +140,9 @@ def _unused(name: str, labels: Sequence[str], groups: dict[str, Columns]) -> str
     return name
 
 
-def ordered_values(column: pd.Series) -> Floats | None:
-    """The column as floats with NaN for missing, or None if its values have no order."""
-    kind = column.dtype.kind
-    if kind in "mM":
-        return np.asarray(column.rank(), dtype=float)
-    if kind in "fiub" and isinstance(column.dtype, np.dtype):
-        return np.asarray(column.to_numpy(), dtype=float)
-    if kind in "fiub" or (column.dtype == object and pd.api.types.infer_dtype(column) in _ORDERED):
-        return np.asarray(column.to_numpy(dtype=float, na_value=np.nan))
-    return None
-
-
 def _basis(column: pd.Series, levels: int) -> Array:
     """Centred orthonormal vectors x rows. There are none if the column hardly varies."""
-    numbers = ordered_values(column)
+    numbers = ordered_values(column, times=True)
     vectors = _contrasts(column, levels) if numbers is None else _ranks(numbers)
     return vectors.astype(np.float32)
 
@@ -158,10 +158,7 @@ def _ranks(numbers: Floats) -> Floats:
 
 
 def _contrasts(column: pd.Series, levels: int) -> Floats:
-    try:
-        codes = pd.factorize(column, use_na_sentinel=False)[0]
-    except (TypeError, NotImplementedError):  # cells such as lists
-        return np.empty((0, len(column)))
+    codes = as_codes(column)
     counts = np.bincount(codes)
     common = np.argsort(-counts, kind="stable")[:levels]
     common = common[counts[common] >= _MIN_COUNT]

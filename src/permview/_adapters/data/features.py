@@ -1,9 +1,10 @@
 """From the user's names and groups to features: labelled sets of columns."""
 
+import copy
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -20,38 +21,86 @@ class Feature:
 
 
 class Header:
-    """The columns' labels, and the ways a user may refer to a column."""
+    """The columns' labels, and the ways a user may refer to a column.
+
+    A position that the user gives is one in X as it was passed, even if columns were set aside.
+    """
 
     def __init__(self, table: Table, feature_names: Iterable[Hashable] | None = None) -> None:
-        names = table.names if feature_names is None else list(feature_names)
-        if names is None:
-            names = [f"x{position}" for position in range(table.width)]
+        given = table.names if feature_names is None else list(feature_names)
+        names = [f"x{position}" for position in range(table.width)] if given is None else given
         if len(names) != table.width:
             raise ValueError(
                 f"feature_names has {len(names)} names, but X has {table.width} columns."
             )
-        self.labels = _unique_labels(names)
-        self._positions: dict[Hashable, list[int]] = {}
+        self.labels = self._all_labels = _unique_labels(names)
+        self.positions = list(range(table.width))
+        """Each column's position in X as it was passed."""
+        self._keys: Sequence[Hashable] = self.positions if given is None else given
+        self._by_name: dict[Hashable, list[int]] = {}
         for spelling in (names, table.names or (), self.labels):
-            known = set(self._positions)
+            known = set(self._by_name)
             for position, name in enumerate(spelling):
                 if name not in known:
-                    self._positions.setdefault(name, []).append(position)
+                    self._by_name.setdefault(name, []).append(position)
+        self._columns = {position: position for position in self.positions}
+
+    def only(self, columns: Columns) -> Self:
+        """The header of these columns, with the others set aside."""
+        twin = copy.copy(self)
+        twin.labels = [self.labels[at] for at in columns]
+        twin.positions = [self.positions[at] for at in columns]
+        twin._columns = {position: at for at, position in enumerate(twin.positions)}
+        return twin
+
+    def __iter__(self) -> Iterator[Hashable]:
+        """What picks each column out of X as it was passed: its name, or else its position."""
+        return (self._keys[position] for position in self.positions)
+
+    def __contains__(self, key: Any) -> bool:
+        """Whether X has a column of that name."""
+        return bool(pd.api.types.is_hashable(key)) and key in self._by_name
 
     def find(self, key: Any, argument: str) -> list[int]:
         """The columns of that name or, failing that, the one at that position."""
-        if isinstance(key, Hashable) and key in self._positions:
-            return self._positions[key]
-        if isinstance(key, int | np.integer) and 0 <= key < len(self.labels):
-            return [int(key)]
-        raise ValueError(f"{argument}: X has no column {key!r}. {nearest(key, self.labels)}")
+        is_position = pd.api.types.is_integer(key) and 0 <= key < len(self._all_labels)
+        if not (key in self or is_position):
+            raise ValueError(f"{argument}: X has no column {key!r}. {nearest(key, self.labels)}")
+        positions = self._by_name[key] if key in self else [int(key)]
+        if not (columns := [self._columns[at] for at in positions if at in self._columns]):
+            raise ValueError(
+                f"{argument}: column {key!r} only labels the rows, and the model does not get it. "
+                "Leave it out."
+            )
+        return columns
+
+    def listed(self, keys: Any) -> list[Any]:
+        """One key or several, as a list. A tuple that names a column is one key."""
+        if hasattr(keys, "to_pylist"):  # Arrow's own scalars do not equal Python's
+            return list(keys.to_pylist())
+        is_one = isinstance(keys, str) or not isinstance(keys, Iterable) or keys in self
+        return [keys] if is_one else list(keys)
+
+    def per_column(self, values: Any) -> Any:
+        """One value for each column of X, in the order of `labels`. Anything else is left alone.
+
+        A Series that is indexed by the columns' names is matched by name, not by position.
+        """
+        if isinstance(values, pd.Series):
+            names = list(map(str, values.index))
+            if sorted(names) in (sorted(self.labels), sorted(self._all_labels)):
+                return values.set_axis(names)[self.labels]
+        width = len(self._all_labels)
+        if len(self.labels) < width and np.shape(values) == (width,):
+            return np.asarray(values)[self.positions]
+        return values
 
 
 def named_groups(groups: Mapping[Any, Any], header: Header) -> dict[str, Columns]:
     """The columns of each group that the user spelled out."""
     found = {}
     for name, members in groups.items():
-        keys = _listed(members)
+        keys = header.listed(members)
         if not keys:
             raise ValueError(f"groups: {name!r} is empty. Give it at least one column.")
         columns = {column for key in keys for column in header.find(key, f"groups[{name!r}]")}
@@ -59,23 +108,16 @@ def named_groups(groups: Mapping[Any, Any], header: Header) -> dict[str, Columns
     return found
 
 
-def is_both(groups: Any) -> bool:
-    """Whether `groups` asks for both kinds of automatic groups."""
-    words = isinstance(groups, list | tuple | set) and all(isinstance(x, str) for x in groups)
-    return words and sorted(groups) == ["correlated", "onehot"]
+def is_rule(groups: Any) -> bool:
+    """Whether `groups` is a dict of groups, or a word that says how to find some."""
+    is_word = isinstance(groups, str) and groups in ("correlated", "onehot")
+    return is_word or isinstance(groups, Mapping)
 
 
 def is_mask(groups: Any) -> bool:
     """Whether `groups` is an array, or a list in place of one, with a group id for each cell."""
-    listed = isinstance(groups, list | tuple) and not is_both(groups)
+    listed = isinstance(groups, list | tuple) and not all(map(is_rule, groups))
     return listed or hasattr(groups, "__array__")
-
-
-def in_column_order(values: Any, header: Header) -> Any:
-    """A Series that is indexed by the columns' names is matched by name, not by position."""
-    if not isinstance(values, pd.Series) or sorted(map(str, values.index)) != sorted(header.labels):
-        return values
-    return values.rename(str)[header.labels]
 
 
 def masked_groups(mask: Array, row_shape: tuple[int, ...]) -> dict[str, Columns]:
@@ -103,21 +145,17 @@ def list_features(header: Header, groups: Mapping[str, Columns], wanted: Any) ->
     features.sort(key=lambda feature: feature.columns[0])
     if wanted is None:
         return features
-    keys = _listed(in_column_order(wanted, header))
+    keys = header.listed(wanted)
+    if keys and all(isinstance(key, bool | np.bool_) for key in keys):
+        flags = header.per_column(wanted if isinstance(wanted, pd.Series) else keys)
+        if len(flags) == len(header.labels):
+            keys = [label for label, chosen in zip(header.labels, flags, strict=True) if chosen]
     if not keys:
         raise ValueError("features is empty. Name at least one column, or leave it out.")
-    if all(isinstance(key, bool | np.bool_) for key in keys) and len(keys) == len(header.labels):
-        keys = [label for label, chosen in zip(header.labels, keys, strict=True) if chosen]
     names = {key for key in keys if isinstance(key, str) and key in groups}
     others = (key for key in keys if not (isinstance(key, str) and key in names))
     columns = {column for key in others for column in header.find(key, "features")}
     return [each for each in features if each.name in names or columns.intersection(each.columns)]
-
-
-def _listed(keys: Any) -> list[Any]:
-    if hasattr(keys, "to_pylist"):  # Arrow's own scalars do not equal Python's
-        return list(keys.to_pylist())
-    return [keys] if isinstance(keys, str) or not isinstance(keys, Iterable) else list(keys)
 
 
 def _unique_labels(names: Sequence[Hashable]) -> list[str]:
@@ -130,9 +168,9 @@ def _unique_labels(names: Sequence[Hashable]) -> list[str]:
     reserved = set(texts)
     labels: dict[str, None] = {}
     for text in texts:
-        label, copy = text, 1
-        while label in labels or (copy > 1 and label in reserved):
-            copy += 1
-            label = f"{text} ({copy})"
+        label, count = text, 1
+        while label in labels or (count > 1 and label in reserved):
+            count += 1
+            label = f"{text} ({count})"
         labels[label] = None
     return list(labels)

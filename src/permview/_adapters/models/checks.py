@@ -40,6 +40,18 @@ def check_columns(estimator: Any, table: Table) -> None:
         )
 
 
+def was_fitted_on(model: Any, table: Table, column: int) -> bool | None:
+    """Whether the model takes this column of the table. None if it does not say."""
+    fitted = getattr(model, "feature_names_in_", getattr(model, "feature_names", None))
+    names = [] if fitted is None else list(fitted)
+    if table.names is not None and set(names) & set(table.names):
+        return str(table.names[column]).replace(" ", "_") in [
+            str(n).replace(" ", "_") for n in names
+        ]
+    width = getattr(model, "n_features_in_", None) or len(names)
+    return bool(width >= table.width) if width else None
+
+
 def explain_failure(estimator: Any, error: Exception) -> Exception | None:
     """A clearer error for a first prediction that failed because nothing was fitted."""
     unfitted = isinstance(error, NotFittedError) or "no trained model" in str(error)

@@ -1,5 +1,7 @@
 """Plain-language diagnostics of a run that has ended. A new kind is a function in `_CHECKS`."""
 
+from collections.abc import Callable, Iterator
+
 from permview._base.finding import Finding
 from permview._results.findings import effects, leaks, rows, scores, segments, twins
 from permview._results.findings.evidence import Evidence, Facts
@@ -36,4 +38,17 @@ def diagnose(record: Record, evidence: Evidence) -> tuple[Finding, ...]:
     if not facts.measured.any():
         return ()
     checks = (segments.segments_differ,) if record.first.sense == "interaction" else _CHECKS
-    return tuple(finding for check in checks for finding in check(facts))
+    return tuple(finding for check in checks for finding in _findings(check, facts))
+
+
+def _findings(check: Callable[[Facts], Iterator[Finding]], facts: Facts) -> Iterator[Finding]:
+    """A check that fails must not cost the result."""
+    try:
+        yield from check(facts)
+    except Exception as error:
+        yield Finding(
+            "check_failed",
+            (),
+            f"The check for {check.__name__!r} did not run ({type(error).__name__}), so this "
+            "result may have that problem without saying so. The numbers are not affected.",
+        )

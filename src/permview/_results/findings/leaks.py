@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from permview._adapters.data.association import ordered_values
+from permview._adapters.data.columns import as_codes, ordered_values
 from permview._adapters.data.features import Feature
 from permview._base.finding import Finding
 from permview._base.types import Array, Indices
@@ -101,9 +101,9 @@ def _strength(
     column: pd.Series, targets: list[Array], score: Callable[[Array, Array], float]
 ) -> float:
     """How well the column alone predicts y: the mean AUC of the classes, or the R² of ranks."""
-    numbers = ordered_values(column)
+    numbers = ordered_values(column, times=True)
     if numbers is None:
-        cells = pd.factorize(column.astype(str))[0]
+        cells = as_codes(column)
     else:
         ranks = pd.Series(numbers).rank(pct=True).fillna(2).to_numpy()
         cells = pd.factorize(np.ceil(ranks * np.sqrt(len(ranks)) / 1.5))[0]

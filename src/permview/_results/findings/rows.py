@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from permview._adapters.data.association import ordered_values
+from permview._adapters.data.columns import as_codes, ordered_values
 from permview._base.finding import Finding
 from permview._base.types import Floats
 from permview._results.findings.evidence import Facts, listed
@@ -135,12 +135,12 @@ def _leading(facts: Facts) -> list[Floats]:
     """The first rows of the most important columns that hold numbers."""
     features = (facts.evidence.features[at] for at in np.argsort(-facts.effects)[:_MOST_COLUMNS])
     columns = (facts.evidence.table.column(each.columns[0])[:_MOST_ROWS] for each in features)
-    values = (ordered_values(each) for each in columns if each.dtype.kind not in "mM")
+    values = map(ordered_values, columns)
     return [np.nan_to_num(each) for each in values if each is not None]
 
 
 def _repeats(labels: object) -> bool:
-    n_labels = len(pd.unique(pd.Series(labels)))
+    n_labels = int(as_codes(pd.Series(labels)).max()) + 1
     return 5 <= n_labels <= len(labels) / 1.5  # type: ignore[arg-type]
 
 
