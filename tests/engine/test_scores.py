@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import fbeta_score, make_scorer, roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -116,3 +116,73 @@ def test_the_table_chart_and_words():
     assert said in repr(comparison) and said in comparison.chart().title.subtitle[0]
     assert said in comparison.to_html() and "after: Drop in R²" in comparison.to_html()
     comparison.close()
+
+
+def quantile_loss(share):
+    return permview.Metric(
+        lambda y, said: np.quantile(abs(y - said), share), greater_is_better=False
+    )
+
+
+def test_a_metric_is_known_by_what_it_does():
+    y = Y > 2
+    model = LogisticRegression().fit(X, y)
+
+    def f(beta):
+        return run(model, y=y, scoring=make_scorer(fbeta_score, beta=beta))
+
+    def scorer(power):
+        return lambda model, X, y: -np.mean(abs(y - model(X)) ** power)
+
+    def of(make):
+        return lambda argument: run(right, scoring=make(argument))
+
+    for make, one, other in [(f, 4, 0.25), (of(quantile_loss), 0.9, 0.2), (of(scorer), 1, 4)]:
+        first = pickle.loads(pickle.dumps(make(one)))
+        row = second(first, make(other))
+        assert row.verdict == "unclear" and "different metrics" in row.caveat
+        assert second(first, make(one)).verdict == "no worse"
+
+
+@pytest.mark.parametrize("rows", [slice(200), slice(200, None)], ids=["same rows", "other rows"])
+def test_a_model_of_log_y_is_not_better_than_one_of_y(rows):
+    raw = run(lambda X: np.exp(right(X) / 2), slice(200), y=np.exp(Y / 2))
+    row = second(raw, run(lambda X: right(X) / 2, rows, y=Y / 2))
+    assert row.verdict == "unclear" and "y differs" in row.caveat
+
+
+def test_another_y_of_the_same_size_is_told_from_other_rows():
+    row = second(run(without_weak), run(lambda X: 2.3 * X[:, 2], y=2.3 * X[:, 2]))
+    assert row.verdict == "unclear" and "y differs" in row.caveat
+    assert (
+        second(run(lambda X: 0 * X[:, 0], slice(200)), run(right, slice(200, None))).verdict
+        == "better"
+    )
+
+
+def test_one_class_is_not_better_than_another():
+    y = np.digitize(Y, [-1, 1])
+    model = LogisticRegression().fit(X, y)
+    row = second(*(run(model, y=y, target=each, scoring="roc_auc") for each in (1, 2)))
+    assert row.verdict == "unclear" and "different classes" in row.caveat
+
+
+def test_weights_do_not_make_a_model_better_than_itself():
+    row = second(run(right), run(right, sample_weight=abs(Y - right(X)) < 0.3))
+    assert row.verdict == "unclear" and "weights differ" in row.caveat
+
+
+@pytest.mark.parametrize("scoring", [MSE, "neg_median_absolute_error"])
+def test_segments_are_compared_as_their_rows_would_be(scoring):
+    inside = X[:, 0] > 0
+    before, after = (run(m, by=inside, scoring=scoring).segments for m in (without_weak, right))
+    row = second(before[True], after[True])
+    alone = second(*(run(m, inside, scoring=scoring) for m in (without_weak, right)))
+    assert row.paired and (row.low, row.high) == pytest.approx((alone.low, alone.high))
+    row = second(after[True], after[False])
+    assert not row.paired and row.low < row.difference < row.high
+    if scoring == MSE:
+        losses = (Y - right(X)) ** 2
+        welch = stats.ttest_ind(losses[inside], losses[~inside], equal_var=False)
+        low, high = welch.confidence_interval()
+        np.testing.assert_allclose([row.low, row.high], [low, high], atol=0.2 * (high - low))

@@ -130,3 +130,40 @@ def test_tiny_and_unscorable_segments_are_told():
 def test_bad_segments(options, cause):
     with pytest.raises(ValueError, match=cause):
         permview.importance(MODEL, X, Y, **options)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"scoring": "r2"},
+        {"scoring": "explained_variance"},
+        {"scoring": "d2_absolute_error_score"},
+        {"scoring": "neg_root_mean_squared_error"},
+        {"scoring": "neg_mean_absolute_error"},
+        {"scoring": "neg_mean_squared_error", "kind": "ratio"},
+        {"scoring": "r2", "kind": "relative"},
+    ],
+    ids=lambda options: " ".join(options.values()),
+)
+def test_segments_differ_by_their_effects_and_not_their_noise(options):
+    rng = np.random.default_rng(0)
+    X, noise, by = rng.normal(size=(2000, 2)), rng.normal(size=2000), np.arange(2000) % 2
+
+    def differing(slope, spread):
+        def model(X):
+            return np.where(X[:, 2], 2, slope) * X[:, 0] + X[:, 1]
+
+        table = np.column_stack([X, by])
+        result = permview.importance(
+            model,
+            table,
+            model(table) + noise * np.where(by, 1, spread),
+            by=by,
+            features=[0, 1],
+            n_repeats=5,
+            **options,
+        )
+        return [each.features for each in result.findings if each.kind == "segments_differ"]
+
+    assert differing(slope=2, spread=3) == []
+    assert differing(slope=0.5, spread=1) == [("x0",)]

@@ -11,8 +11,9 @@ from permview._adapters.data.features import Feature, Header
 from permview._adapters.weights import aligned_weights
 from permview._base.draws import Draws
 from permview._base.types import Floats, Status, Weights
-from permview._base.warnings import catching, summary
+from permview._base.warnings import summary
 from permview._core import user_weights
+from permview._core.baselines import Baselines
 from permview._core.estimates import Tallied, of_one_model
 from permview._core.state import State
 from permview._inputs.options import Options
@@ -22,9 +23,6 @@ from permview._predict.choose import Choice
 from permview._results.findings import Evidence, diagnose
 from permview._results.record import Estimates, Record
 from permview._stats.accumulators import Accumulator, Tally
-from permview._stats.contributions import Contributions
-from permview._stats.grouping import Grouping
-from permview._stats.scores import fingerprint, score_parts
 
 
 class Report:
@@ -57,8 +55,10 @@ class Report:
         else:
             own = user_weights.gathered(self.user_weights, blank)
         self._blank = replace(blank, weights=own)
-        self._grouping = grouping
-        self._scores = [self._score(each) for each in self._accumulators[: len(inputs.metrics)]]
+        self.baselines, n = Baselines(inputs, grouping), len(inputs.metrics)
+        self._of_baseline = {
+            each: self.baselines.fields(each, at % n) for at, each in enumerate(self._accumulators)
+        }
 
     def tallied(self, state: State) -> dict[Any, list[Tallied]]:
         """Each metric's tallies: for all rows under None, and for each segment under its label."""
@@ -78,10 +78,7 @@ class Report:
         )
         all_rows, (diagnosed, estimates) = tallied.pop(None), self._diagnosed
         if diagnosed is not state:
-            estimates = [
-                replace(self._estimates(each), score_parts=parts, fingerprint=fingerprint)
-                for each, (parts, fingerprint) in zip(all_rows, self._scores, strict=True)
-            ]
+            estimates = list(map(self._estimates, all_rows))
         of_engine = choice.findings if choice else ()
         return replace(
             whole,
@@ -100,20 +97,6 @@ class Report:
             n_clusters=accumulator.n_units if whole.n_clusters else 0,
             index=None if whole.index is None else whole.index[rows],
         )
-
-    def _score(self, accumulator: Accumulator) -> tuple[Contributions | None, str]:
-        """What `compare` needs. Its blocks ignore the seed, so that two runs share them."""
-        inputs, metric = self._inputs, accumulator.metric
-        if not metric.is_score or metric.splits is None:
-            return None, ""
-        grouping = self._grouping
-        if metric.splits == "subsets":
-            grouping = Grouping(len(metric.y), 0, inputs.strata, inputs.clusters, grouping.ordered)
-        with catching({}):
-            parts = score_parts(metric, inputs.outputs, grouping)
-        kind = np.array([grouping.ordered, metric.splits == "subsets"])
-        truth = inputs.outputs.targets.labels
-        return parts, fingerprint(truth.y, truth.weights, grouping.clusters, kind)
 
     def diagnose(self, state: State) -> None:
         """Look for findings in a run that has stopped, if every feature has a value."""
@@ -148,6 +131,7 @@ class Report:
 
     def _estimates(self, tallied: Tallied) -> Estimates:
         estimates = of_one_model(tallied, self._inputs.options)
+        estimates = replace(estimates, **self._of_baseline[tallied.accumulator])
         if not self._inputs.options.per_row:
             return estimates
         per_row, rows = self._per_row(*tallied[:2]), tallied.accumulator.metric.rows

@@ -13,6 +13,22 @@ from permview._stats.intervals import verdicts
 
 
 @dataclass(frozen=True)
+class Subject:
+    """What a score is a score of. The texts are fingerprints, too short to give values back."""
+
+    metric: str
+    """Of its function and arguments."""
+    y: str
+    weights: str
+    y_order: str
+    """Of y's ranks, which a logarithm or another unit leaves as they are."""
+    column_orders: tuple[str, ...]
+    """Of the ranks in X's first columns. They tell the same rows, whatever y is."""
+    y_size: tuple[float, float] | None
+    """The mean of an amount, and its mean distance from that."""
+
+
+@dataclass(frozen=True)
 class Estimates:
     """One metric's numbers. Arrays run over the features, and hold NaN for "not yet"."""
 
@@ -41,9 +57,13 @@ class Estimates:
     findings: tuple[Finding, ...] = ()
     """About these numbers, most pressing first."""
     score_parts: Contributions | None = None
-    """What each row, cluster or block adds to the baseline's error."""
+    """What each set of several rows or clusters adds to the baseline's error."""
     fingerprint: str = ""
     """Of y, the weights, the clusters and the folds. If two match, their parts can be paired."""
+    subject: Subject | None = None
+    """None in a result from format 1 or 2."""
+    scales: tuple[tuple[float, float], ...] = ()
+    """In a segment: factors that may turn an importance into an effect, and their errors."""
 
     @classmethod
     def pending(cls, metric: str, n_features: int) -> "Estimates":

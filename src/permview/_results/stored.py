@@ -8,10 +8,11 @@ import pandas as pd
 
 from permview._base.finding import Finding
 from permview._base.types import Description, Weights
-from permview._results.record import Estimates, Record
+from permview._results.record import Estimates, Record, Subject
 from permview._stats.contributions import Contributions
+from permview._stats.scores import shortened, summed
 
-FORMAT = 2
+FORMAT = 3
 """Raised once in a release that changes a field. `load` reads every earlier format."""
 
 
@@ -25,7 +26,8 @@ def load(state: dict[str, Any]) -> Record:
             f"This Result was saved in format {state['format']}, and this permview reads up to "
             f"format {FORMAT}. Upgrade permview."
         )
-    return _record(state["record"] if state["format"] > 1 else _from_format_1(state["record"]))
+    record = _record(state["record"] if state["format"] > 1 else _from_format_1(state["record"]))
+    return record if state["format"] > 2 else _from_format_2(record)
 
 
 def _fields(record: Record) -> dict[str, Any]:
@@ -51,8 +53,11 @@ def _record(fields: dict[str, Any]) -> Record:
 
 
 def _estimates(fields: dict[str, Any]) -> Estimates:
-    parts = fields.get("score_parts")
-    nested: dict[str, Any] = {"score_parts": parts and Contributions(**parts)}
+    parts, subject = fields.get("score_parts"), fields.get("subject")
+    nested: dict[str, Any] = {
+        "score_parts": parts and Contributions(**parts),
+        "subject": subject and Subject(**subject),
+    }
     return Estimates(**fields | nested | _findings(fields))
 
 
@@ -78,6 +83,27 @@ def _index(name: Any, dtype: str, values: Any, zone: Any = None, **levels: Any) 
     if zone:
         return pd.DatetimeIndex(values, name=name).tz_localize("UTC").tz_convert(zone)
     return pd.Index(values, dtype=dtype, name=name, tupleize_cols=False)
+
+
+def _from_format_2(record: Record) -> Record:
+    """Format 2 kept a part of the score for each row, and the whole key as its fingerprint."""
+    estimates = []
+    for at, own in enumerate(record.estimates):
+        parts, key = own.score_parts, own.fingerprint
+        if parts and record.folds and parts.shares is None and not record.method.ordered:
+            # Each fold had its own blocks. Now a block has rows of every fold.
+            folds = [fold.estimates[at].score_parts for fold in record.folds]
+            blocks = np.concatenate([np.arange(len(each.c)) for each in folds if each])
+            c = np.asarray(np.bincount(blocks, parts.c), dtype=float)
+            parts = Contributions(c, n=len(c), overlap=parts.overlap)
+        parts = parts and summed(parts, record.n_clusters or record.n_rows, key)
+        estimates.append(replace(own, score_parts=parts, fingerprint=key and shortened(key)))
+    return replace(
+        record,
+        estimates=tuple(estimates),
+        folds=tuple(map(_from_format_2, record.folds)),
+        segments=tuple((label, _from_format_2(each)) for label, each in record.segments),
+    )
 
 
 _FORMAT_1_TITLES = {

@@ -115,7 +115,7 @@ def _score(engine: Engine, with_constant: bool) -> Score:
     metric, *others = engine.inputs.metrics
     if others or not metric.is_score:
         raise ValueError("scoring must give one number, and compare the predictions with y.")
-    errors = engine.record("running").first.score_parts
+    errors = engine.report.baselines.parts(metric)
     constant = constant_score(metric) if with_constant else None
     is_loss = metric.sense == "loss"
     return Score(metric.name, is_loss, float(metric.baseline), errors, metric.perfect, constant)

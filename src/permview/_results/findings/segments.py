@@ -1,15 +1,16 @@
 """Which features matter more in one segment than in another."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.special import ndtri, stdtr, stdtrit
 
 from permview._base.finding import Finding
 from permview._base.types import Floats
 from permview._results.findings.evidence import Facts, listed
-from permview._results.record import Estimates
+from permview._results.record import Estimates, Record
 
 
 def segments_differ(facts: Facts) -> Iterator[Finding]:
@@ -20,7 +21,7 @@ def segments_differ(facts: Facts) -> Iterator[Finding]:
     if len(judged) < 2:
         return
     pairs = list(permutations(judged, 2))
-    chances = np.array([_chance(high, low, record.confidence) for (_, high), (_, low) in pairs])
+    chances = np.array([_on_every_scale(high, low, record) for (_, high), (_, low) in pairs])
     # Bonferroni, over every feature and ordered pair of segments.
     differs = chances.min(axis=0) * len(pairs) * len(record.names) < 1 - record.confidence
     if differs.any():
@@ -34,6 +35,29 @@ def segments_differ(facts: Facts) -> Iterator[Finding]:
             f"{listed(names[:1])} matters more for {listed([more])} than for {listed([less])}. "
             "Compare the segments' baselines too, as each bar is a drop from its own.",
         )
+
+
+def _on_every_scale(high: Estimates, low: Estimates, record: Record) -> Floats:
+    """The p-value that `high` is the larger both as drawn and as an effect.
+
+    A noisier segment has a smaller drop in R² for the same effect, so the bars alone cannot tell.
+    """
+    chances = [_chance(high, low, record.confidence)]
+    for own, other in zip(high.scales, low.scales, strict=False):
+        pair = _scaled(high, *own, record), _scaled(low, *other, record)
+        chances.append(_chance(*pair, record.confidence))
+    return np.asarray(np.max(chances, axis=0))
+
+
+def _scaled(estimates: Estimates, factor: float, error: float, record: Record) -> Estimates:
+    """The factor's error is added in full, as it may go together with the importance's."""
+    margin = ndtri((1 + record.confidence) / 2) * error * np.abs(estimates.mean - record.neutral)
+    return replace(
+        estimates,
+        importances=(estimates.importances - record.neutral) * factor,
+        low=(estimates.low - record.neutral - margin) * factor,
+        high=(estimates.high - record.neutral + margin) * factor,
+    )
 
 
 def _chance(high: Estimates, low: Estimates, confidence: float) -> Floats:
