@@ -149,9 +149,12 @@ class Run:
     def _work(self, engine: Steps) -> None:
         try:
             self._notify()
-            while not self._end_if_idle(engine):
+            # Even with no work left: the last attempt may have ended before the closing checks.
+            while True:
                 for _ in engine.steps(lambda: self._stop, self._notify):
                     self._notify()
+                if self._end_if_idle(engine):
+                    break
         except Exception as error:
             self._end("failed", error)
         except BaseException:  # an interrupt

@@ -14,16 +14,16 @@ from joblib.parallel import get_active_backend
 from sklearn.utils import check_random_state
 
 from permview._adapters.data.features import Feature, is_mask, list_features
-from permview._adapters.data.truth import Truth, head_names, read_truth
+from permview._adapters.data.truth import Truth, head_names, read_truth, target_path
 from permview._adapters.models import as_model
-from permview._adapters.models.checks import check_columns
+from permview._adapters.models.checks import check_columns, check_offsets
 from permview._adapters.models.estimators import head, tidy
 from permview._base.errors import some
 from permview._base.finding import Finding
 from permview._base.types import Columns, Indices
 from permview._base.warnings import Caught, catching
 from permview._inputs.groups import read_groups
-from permview._inputs.guard import Guard
+from permview._inputs.guard import Guard, private_copy
 from permview._inputs.limits import check_kind, check_per_row, check_size, classes_of_rows
 from permview._inputs.options import Options, is_whole
 from permview._inputs.rows import model_ranking, read_rows
@@ -51,14 +51,14 @@ class Inputs:
         self.model = as_model(model)
         rows = read_rows(model, X, y, options)
         self.table, self.clusters, self.shuffle = rows.table, rows.clusters, rows.shuffle
-        self.findings, options = rows.findings, rows.options
+        self.findings = rows.findings
         check_columns(model, self.table)
         self.header = rows.header
         y = _gather_heads(y, options.target, self.table.n_rows)
         truth = read_truth(y, options.sample_weight, self.table.n_rows)
         self._rng = self.shuffle._seed(check_random_state(options.random_state))
         if live or self.n_jobs > 1:
-            self.model = self.model.frozen()
+            self.model = private_copy(self.model, self.table)
         self._score_baseline(truth, rows.segments, options)
         self._choose_features(options)
 
@@ -69,8 +69,10 @@ class Inputs:
             self.outputs = outputs = Outputs(self.model, self.table, truth, options.target)
             self.metrics = self._bind(outputs, options, self.clusters)
             self.segments = self._bind_segments(segments, options) if segments else {}
-            exposed = self.live and not self.model.is_copy
-            self.guard = Guard(self.model, self.table, outputs.calls) if exposed else None
+            exposed = self.live and not self.model.stands_alone
+            self.guard = Guard(self.model, self.table) if exposed else None
+        if any(each.sense in ("score", "loss") for each in self.metrics):
+            check_offsets(self.model.estimator)
         self.all_metrics = [*self.metrics, *chain(*self.segments.values())]
         """Those of all rows, and then those of each segment."""
         self.model_scorers = [each for each in self.all_metrics if each.needs_model]
@@ -163,7 +165,7 @@ class Inputs:
         return tuple(sorted(column for feature in features for column in self.columns[feature]))
 
     def check_model(self) -> None:
-        """Raise if a model that could not be copied has been refitted."""
+        """Raise if a model that could not be copied whole has been refitted."""
         if self.guard:
             self.guard.check()
 
@@ -175,7 +177,7 @@ def _gather_heads(y: Any, target: Any, n_rows: int) -> Any:
     parts = {name: tidy(head(y, at)) for at, name in enumerate(names)}
     if all(part.shape == (n_rows,) for part in parts.values()):
         return pd.DataFrame(parts)
-    wanted = target[0] if isinstance(target, tuple) else target
+    wanted: Any = next(iter(target_path(target, names)), None)
     if wanted not in parts and wanted not in range(len(names)):
         raise ValueError(f"y holds {len(names)} arrays. Choose one of {some(names)} with target=.")
     return parts[wanted if wanted in parts else names[wanted]]

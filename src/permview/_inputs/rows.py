@@ -1,5 +1,6 @@
 """X, and the arguments that describe its rows."""
 
+from collections.abc import Mapping, Sized
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from permview._adapters.data import Table, as_table
 from permview._adapters.data.features import Header, is_mask
-from permview._adapters.data.truth import index_order
+from permview._adapters.data.truth import head_names, index_order
 from permview._adapters.models.checks import was_fitted_on
 from permview._adapters.models.rankers import Ranking, ranking_of
 from permview._adapters.models.wrappers import take_apart
@@ -41,7 +42,7 @@ def read_rows(model: Any, X: Any, y: Any, options: Options) -> Rows:
     A column of labels is set aside if the model was fitted without it. A ranker's ``qid`` always
     is, unless the model was fitted on it.
     """
-    table, names = _read_table(X, options), options.feature_names
+    table, names = _read_table(X, y, options), options.feature_names
     header = names if isinstance(names, Header) else Header(table, names)
     labels, given, aside = Labels(table, header), options.clusters, set()
     if "qid" in header.labels and model_ranking(model):
@@ -72,7 +73,24 @@ def model_ranking(model: Any) -> Ranking | None:
     return ranking_of(take_apart(model)[1])
 
 
-def _read_table(X: Any, options: Options) -> Table:
+def _has_several_inputs(X: Any, y: Any) -> bool:
+    """Whether X holds an array for each input of a network, and not one for each row."""
+    if not isinstance(X, list | tuple) or not X or not getattr(X[0], "shape", None):
+        return isinstance(X, Mapping)
+    n_rows = X[0].shape[0]
+    if not head_names(X, n_rows):
+        return False
+    fits_y = isinstance(y, Sized) and len(y) == n_rows != len(X)
+    return fits_y or len({np.shape(each) for each in X}) > 1
+
+
+def _read_table(X: Any, y: Any, options: Options) -> Table:
+    if _has_several_inputs(X, y):
+        raise TypeError(
+            f"X is a {type(X).__name__} of arrays, and must be one table. For a model with several "
+            "inputs, put them side by side in one frame or array, and pass a function that splits "
+            "it again: lambda X: model.predict([X[:, :3], X[:, 3:]])."
+        )
     table = as_table(X, by_cell=is_mask(options.groups))
     if table.n_rows < 2 or not table.width:
         raise ValueError(

@@ -1,16 +1,15 @@
 """What ``scoring=None`` means for a given model."""
 
 import inspect
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import d2_tweedie_score, get_scorer, get_scorer_names, make_scorer
 
-from permview._adapters.models.wrappers import layers
+from permview._adapters.models.wrappers import LIBRARIES, layers
 from permview._metrics.outputs.responses import Outputs
-
-_LIBRARIES = ("sklearn", "xgboost", "lightgbm", "catboost", "imblearn")
 
 
 def default_scoring(outputs: Outputs) -> Any:
@@ -24,10 +23,10 @@ def default_scoring(outputs: Outputs) -> Any:
         if not (_library(inner) and (hasattr(inner, "steps") or hasattr(inner, "best_estimator_"))):
             break
         if getattr(inner, "scoring", None) is not None:  # a search scores as it was told to
-            scorer = (
-                inner.scorer_[inner.refit] if isinstance(inner.scorer_, dict) else inner.scorer_
-            )
-            return scorer if inner is estimator or _agrees(outputs, scorer) else own_score
+            name, scorer = _search_scorer(inner)
+            if inner is estimator or _agrees(outputs, scorer):
+                return {name: scorer} if name else scorer
+            return own_score
     score = inspect.getattr_static(inner, "score", None)
     if score is ClassifierMixin.score:
         return "accuracy"
@@ -52,6 +51,25 @@ def own_score(model: Any, X: Any, y: Any, **weights: Any) -> Any:
     return model.score(X, **weights) if y is None else model.score(X, y, **weights)
 
 
+def one_of(scorer: Any, key: Any, *arguments: Any, **weights: Any) -> Any:
+    """One score of a scorer that returns a dict."""
+    return scorer(*arguments, **weights)[key]
+
+
+def _search_scorer(search: Any) -> tuple[str, Any]:
+    """The scorer that chose the search's model, and a name for it if it has none of its own."""
+    if not getattr(search, "multimetric_", False):
+        return "", search.scorer_
+    if not isinstance(search.refit, str):
+        raise ValueError(
+            "model is a search with several metrics, and its refit names none of them. Pass "
+            "scoring= with the one to measure."
+        )
+    if isinstance(search.scorer_, dict):
+        return "", search.scorer_[search.refit]
+    return search.refit, partial(one_of, search.scorer_, search.refit)
+
+
 def missing_y() -> TypeError:
     return TypeError(
         "y is missing. Pass the true labels, or scoring='prediction' to measure how far "
@@ -62,7 +80,7 @@ def missing_y() -> TypeError:
 def _library(estimator: Any) -> bool:
     """Whether ``score`` is a library's, which a spot check can identify, and not the user's."""
     owner = next((kind for kind in type(estimator).__mro__ if "score" in vars(kind)), None)
-    return owner is not None and owner.__module__.partition(".")[0] in _LIBRARIES
+    return owner is not None and owner.__module__.partition(".")[0] in LIBRARIES
 
 
 def _agrees(outputs: Outputs, scorer: Any) -> bool:

@@ -1,4 +1,4 @@
-"""A ranker's metric: NDCG or mean average precision within each query."""
+"""A ranker's metric: NDCG, mean average precision or precision within each query."""
 
 import numpy as np
 
@@ -9,10 +9,7 @@ from permview._metrics.base import RowMetric, Targets
 
 
 class PerQuery(RowMetric):
-    """The mean over queries. A query's loss is shared equally among its rows.
-
-    As in XGBoost and LightGBM, a query with no relevant row scores 1.
-    """
+    """The mean over queries. A query's loss is shared equally among its rows."""
 
     perfect = 1.0
     ranks = True
@@ -31,13 +28,20 @@ class PerQuery(RowMetric):
         self._on_top = self._places <= (ranking.top or len(queries))
         relevance = self.y.astype(float)
         self._gains = relevance if ranking.linear_gain else 2**relevance - 1
+        if ranking.gains:
+            if relevance.max() >= len(ranking.gains):
+                raise ValueError(f"y has a label of {relevance.max():g}, which label_gain lacks.")
+            self._gains = np.array(ranking.gains)[relevance.astype(int)]
         self._best = self._by_query(relevance)
+        if ranking.name == "pre":  # out of the places on top, however few rows are relevant
+            self._best = np.add.reduceat(self._on_top * 1.0, self._starts)
 
     def row_losses(self, predictions: Predictions, draws: Draws) -> Floats:
         if not np.isfinite(predictions["predict"]).all():
             return np.full(predictions["predict"].shape, np.nan)
         found = np.array([self._by_query(scores) for scores in predictions["predict"]])
-        shares = np.divide(found, self._best, out=np.ones(found.shape), where=self._best > 0)
+        empty = np.full(found.shape, self._ranking.empty_score)
+        shares = np.divide(found, self._best, out=empty, where=self._best > 0)
         return np.asarray(((1 - shares) / self._sizes)[:, self._queries])
 
     def row_scale(self, draws: Draws) -> Floats:
@@ -48,6 +52,8 @@ class PerQuery(RowMetric):
         gains = self._gains[np.lexsort((*ties, -scores, self._queries))]
         if self._ranking.name == "ndcg":
             parts = gains / np.log2(self._places + 1)
+        elif self._ranking.name == "pre":
+            parts = (gains > 0) * 1.0
         else:
             hits = np.cumsum(gains > 0)
             before = np.repeat((hits - (gains > 0))[self._starts], self._sizes)

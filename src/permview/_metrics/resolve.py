@@ -17,7 +17,7 @@ from permview._metrics import recognise
 from permview._metrics.base import BoundMetric, Targets, Unsuited
 from permview._metrics.catalogue import perfect_score, vectorised_form, wants_labels
 from permview._metrics.custom import Metric
-from permview._metrics.default import default_scoring, missing_y, own_score
+from permview._metrics.default import default_scoring, missing_y, one_of, own_score
 from permview._metrics.outputs import ModelError
 from permview._metrics.outputs.responses import Outputs
 from permview._metrics.prediction import LabelChanges, Prediction
@@ -58,15 +58,13 @@ def per_query(ranking: Ranking, queries: Indices | None, outputs: Outputs) -> Bo
     """What ``scoring=None`` means for a ranker."""
     if not outputs.targets.truth.known:
         raise missing_y()
-    if queries is not None:
-        metric = PerQuery(outputs.targets, ranking, queries)
-        return _scored(metric, metric.name, outputs)
-    ask = "Pass clusters= with each row's query, or give X a column named 'qid'"
-    if not ranking.scores_without_queries:
-        raise ValueError(f"model is a ranker, and the queries are missing. {ask}.")
-    metric = PerQuery(outputs.targets, ranking, np.zeros(outputs.table.n_rows, dtype=np.intp))
-    metric.splits, metric.why_whole = None, f"takes all rows as one query here. {ask}"
-    return _scored(metric, "score", outputs)
+    if queries is None:
+        raise ValueError(
+            "model is a ranker, and the queries are missing. Pass clusters= with each row's "
+            "query, or give X a column named 'qid'."
+        )
+    metric = PerQuery(outputs.targets, ranking, queries)
+    return _scored(metric, metric.name, outputs)
 
 
 def metric_names(scoring: Any) -> list[str]:
@@ -233,7 +231,7 @@ def _callable(name: str, scorer: Scorer, outputs: Outputs) -> list[BoundMetric]:
         with suppress(Exception):  # the whole model would score every output, not the target
             real = Replayed(outputs.targets, scorer).call(outputs.get, None)
     if isinstance(real, Mapping):
-        parts = {str(key): partial(_one_of, scorer, key) for key in real}
+        parts = {str(key): partial(one_of, scorer, key) for key in real}
         return [each for key, part in parts.items() for each in _callable(key, part, outputs)]
     replayed = Replayed(
         outputs.targets, type(outputs.model.estimator).score if _is_own(scorer, outputs) else scorer
@@ -252,10 +250,6 @@ def _callable(name: str, scorer: Scorer, outputs: Outputs) -> list[BoundMetric]:
 
 def _is_own(scorer: Scorer, outputs: Outputs) -> bool:
     return scorer is own_score and hasattr(type(outputs.model.estimator), "score")
-
-
-def _one_of(scorer: Scorer, key: Any, *arguments: Any, **weights: Any) -> Any:
-    return scorer(*arguments, **weights)[key]
 
 
 def _opaque(name: str, scorer: Scorer, outputs: Outputs, score: Any = None) -> BoundMetric:

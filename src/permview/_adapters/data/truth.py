@@ -97,6 +97,13 @@ def head_names(values: Any, n_rows: int) -> list[Any]:
     return [] if is_square else list(range(len(values)))
 
 
+def target_path(target: Any, names: list[Any]) -> list[Any]:
+    """The outputs and the class that `target` names. A tuple may be one of y's `names`."""
+    if target is None:
+        return []
+    return list(target) if isinstance(target, tuple) and target not in names else [target]
+
+
 def _missing(labels: Array) -> Array:
     """Which rows lack a value."""
     if labels.dtype.names:  # a survival target has fields for the event and the time

@@ -15,7 +15,7 @@ def as_model(model: Any) -> Model:
         raise TypeError(f"model is the class {model.__name__}. Pass a fitted instance of it.")
     if "torch" in sys.modules and isinstance(model, sys.modules["torch"].nn.Module):
         return TorchModel(model)
-    if any(hasattr(model, name) for name in ("score", "predict_proba", "decision_function")):
+    if Model(model).first_of(("score", "predict_proba", "decision_function")):
         return Model(model)
     if hasattr(model, "predict") or callable(model):
         return FunctionModel(model)

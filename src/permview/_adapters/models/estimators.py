@@ -3,14 +3,18 @@
 import copy
 import inspect
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from permview._adapters.data import as_array
+from permview._adapters.data import Table, as_array
+from permview._adapters.data.truth import head_names
+from permview._adapters.models.copies import deep_copy
 from permview._base.cancel import checkpoint
-from permview._base.types import Array, Predictions
+from permview._base.types import Array, Indices, Predictions
 
 
 class Model:
@@ -18,7 +22,11 @@ class Model:
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
-        self.is_copy = False
+        self.is_copy, self.can_copy = False, not inspect.isfunction(estimator)
+        self.stands_alone = False
+        """Whether it is a copy that nothing outside it can change."""
+        self.unusable: set[str] = set()
+        """Methods that it has only to refuse them, as a regressor may have ``predict_proba``."""
 
     @property
     def owner(self) -> Any:
@@ -26,7 +34,7 @@ class Model:
         return self.estimator
 
     def offers(self, method: str) -> bool:
-        return hasattr(self.estimator, method)
+        return method not in self.unusable and callable(getattr(self.estimator, method, None))
 
     def first_of(self, methods: Sequence[str]) -> str | None:
         return next((method for method in methods if self.offers(method)), None)
@@ -48,18 +56,38 @@ class Model:
             for key, (method, _, number) in parts.items()
         }
 
+    def finest_output(self, table: Table, rows: Indices) -> Array:
+        """For these rows, the first array of the most telling method that works."""
+        methods = ("decision_function", "predict_proba", "predict")
+        *others, last = [each for each in methods if self.offers(each)] or ["predict"]
+        for method in others:
+            with suppress(Exception):
+                return self._first_head(method, table, rows)
+        return self._first_head(last, table, rows)
+
+    def _first_head(self, method: str, table: Table, rows: Indices) -> Array:
+        output = self.call(method, table.take(rows))
+        return np.array(tidy(head(output, 0) if head_names(output, len(rows)) else output))
+
     def frozen(self) -> Self:
         """A copy that refitting the original cannot touch; itself, if there can be none."""
-        if inspect.isfunction(self.estimator):
+        if not self.can_copy:
             return self
+        twin = copy.copy(self)
         try:
-            twin = copy.deepcopy(self)
+            twin.estimator, twin.stands_alone = deep_copy(self.estimator)
         except Exception:  # locks, sockets and device handles refuse in many ways
             return self
-        if type(self.estimator).__module__ == "lightgbm.basic":  # its copies forget where to stop
-            twin.estimator.best_iteration = self.estimator.best_iteration
         twin.is_copy = True
         return twin
+
+
+def same_output(first: Array, second: Array) -> bool:
+    """Whether two calls of a model agree. Threads may add up in another order each time."""
+    if first.dtype.kind != "f" or first.shape != second.shape:
+        return np.array_equal(first, second)
+    size = np.abs(first[np.isfinite(first)]).max(initial=0)
+    return np.allclose(first, second, 0, 100 * np.finfo(first.dtype).eps * size, equal_nan=True)
 
 
 def to_refit(estimator: Any) -> Any:

@@ -5,6 +5,8 @@ from typing import Any
 
 from permview._base.errors import Unsupported
 
+LIBRARIES = ("sklearn", "xgboost", "lightgbm", "catboost", "imblearn")
+"""Their models are known to keep to scikit-learn's conventions."""
 _METHODS = ("predict", "predict_proba", "decision_function", "transform")
 _PIPELINES = ("sklearn.Pipeline", "imblearn.Pipeline")
 _INNER = {
@@ -19,6 +21,10 @@ _INNER = {
 def is_a(model: Any, *class_names: str) -> bool:
     """`isinstance` by name, so that no library has to be imported to ask."""
     return any(cls.__name__ in class_names for cls in type(model).__mro__)
+
+
+def is_from_library(model: Any) -> bool:
+    return type(model).__module__.partition(".")[0] in LIBRARIES
 
 
 def known_name(model: Any, names: Iterable[str]) -> str | None:

@@ -7,20 +7,28 @@ kept as a doubt, which the user sees as a finding.
 
 from typing import Any
 
-from permview._adapters.data.truth import Truth
+from permview._adapters.data.truth import Truth, target_path
 from permview._adapters.models import FunctionModel
+from permview._adapters.models.wrappers import is_from_library, take_apart
 from permview._metrics.outputs.estimators import read_estimator
 from permview._metrics.outputs.functions import read_function
 from permview._metrics.outputs.reading import Calls, ModelError, Reading, Response, refuse_nan
+from permview._metrics.outputs.unlabelled import with_classes
 
 __all__ = ["Calls", "ModelError", "Reading", "Response", "read", "refuse_nan"]
 
 
 def read(calls: Calls, truth: Truth, target: Any) -> Reading:
     """`target` names an output, a class, or both as a tuple."""
-    path = [] if target is None else list(target) if isinstance(target, tuple) else [target]
-    reader = read_function if isinstance(calls.model, FunctionModel) else read_estimator
-    reading = reader(calls, truth, path)  # it takes the outputs off the path, and leaves a class
+    path = target_path(target, truth.names)
+    # A reader takes the outputs off the path, and leaves a class.
+    if isinstance(calls.model, FunctionModel):
+        reading = read_function(calls, truth, path)
+    elif is_from_library(take_apart(calls.model.estimator)[1]):
+        reading = read_estimator(calls, truth, path)
+    else:
+        calls.try_methods()
+        reading = with_classes(calls, read_estimator(calls, truth, path))
     if len(path) > 1 or (path and reading.classes is None):
         raise ValueError("target chooses a class or one of several outputs; this model has one.")
     return reading.one_class(path[0]) if path else reading

@@ -56,6 +56,21 @@ def read_function(calls: Calls, truth: Truth, path: list[Any]) -> Reading:
     return Reading(responses, truth)
 
 
+def read_scores(calls: Calls, output: Response, truth: Truth) -> Reading | None:
+    """A classifier's probabilities or decision values, if they fit the labels in y."""
+    values = calls.values(output)
+    if values.dtype.kind not in "fiub" or not _holds_labels(truth):
+        return None
+    if values.ndim == 2 and (found := _table_classes(calls, output, truth)):
+        return _table(calls, output, truth, found[0]).doubting(found[1])
+    is_score = output.keys == ("decision_function",)
+    return (
+        _two_classes({}, output, values, np.unique(truth.y), truth, is_score)
+        if values.ndim == 1
+        else None
+    )
+
+
 def _labels_and_table(calls: Calls, first: Response, others: list[Response]) -> Array | None:
     """The classes, if the output is labels and then their probabilities, as ONNX gives."""
     labels, table = calls.arrays[first.keys[0]], calls.arrays[others[0].keys[0]]
@@ -126,12 +141,26 @@ def _one_column(calls: Calls, output: Response, truth: Truth, targeted: bool) ->
         )
     if is_whole(values) and not is_score and np.isin(values, labels).any():
         return _whole_numbers(responses, values, labels, truth)
+    found = _two_classes(responses, output, values, labels, truth, is_score, known is not None)
+    return found or Reading(responses, truth)
+
+
+def _two_classes(
+    responses: dict[str, Response],
+    output: Response,
+    values: Array,
+    labels: Array,
+    truth: Truth,
+    is_score: bool,
+    is_sure: bool = False,
+) -> Reading | None:
+    """From one score for each row, if there are two `labels`."""
     if _is_indicator(labels) and len(labels) == 1 and _in_unit_range(values):
         labels = np.array([0, 1], dtype=labels.dtype)
     if len(labels) != 2:
-        return Reading(responses, truth)
+        return None
     reading = Reading(responses | _score(output, values, labels, is_score), truth, labels)
-    if known is not None or labels.tolist() in ([0, 1], [-1, 1]):
+    if is_sure or labels.tolist() in ([0, 1], [-1, 1]):
         return reading
     return reading.doubting(
         f"A higher score was read as class {some(labels[1:])}, the later in sorted order. If it "

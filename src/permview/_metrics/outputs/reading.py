@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -70,6 +71,26 @@ class Calls:
             self.heads(key.partition("#")[0])
             _check(self.arrays[key], self._table.n_rows)
         return np.asarray(response.read({key: self.arrays[key][None] for key in response.keys})[0])
+
+    def try_methods(self) -> None:
+        """Mark the methods that the model has but cannot use, if it has one that works."""
+        model, few = self.model, np.arange(min(self._table.n_rows, 8))
+        offered = list(filter(model.offers, ("predict", "predict_proba", "decision_function")))
+        failed = set()
+        for method in offered if len(offered) > 1 else ():
+            try:
+                model.call(method, self._table.take(few))
+            except NotImplementedError:
+                failed.add(method)
+            except Exception:  # any other error of ``predict`` is one that the user should see
+                if method != "predict" and not self._takes_whole_table(method):
+                    failed.add(method)
+        model.unusable = model.unusable | failed if len(failed) < len(offered) else set()
+
+    def _takes_whole_table(self, method: str) -> bool:
+        with suppress(ValueError):
+            return bool(self.heads(method))
+        return False
 
     def _call(self, method: str) -> None:
         table, started = self._table, time.perf_counter()

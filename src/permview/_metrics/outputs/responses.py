@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from permview._adapters.data import Table, as_table
-from permview._adapters.data.truth import Truth
+from permview._adapters.data.truth import Truth, target_path
 from permview._adapters.models import FunctionModel, Model
 from permview._base.finding import Finding
 from permview._base.types import Array, Indices, Predictions
@@ -47,7 +47,7 @@ class Outputs:
     @property
     def chosen(self) -> tuple[int | None, Any]:
         """The position of the output and the label of the class that `target` names, or None."""
-        path = list(self.target) if isinstance(self.target, tuple) else [self.target]
+        path = target_path(self.target, self._truth.names)
         said, output = self.calls.arrays.get("predict"), None
         is_function = isinstance(self.model, FunctionModel)
         if self.target is not None and not is_function and said is not None and said.ndim > 1:
