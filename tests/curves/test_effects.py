@@ -118,12 +118,16 @@ def test_classes():
     assert "predicted as class yes" in repr(labels)
 
 
-def test_each_type_of_column_equals_a_naive_loop():
-    result = permview.effects(mixed_model, MIXED, grid_resolution=5)
-    frame = result.to_frame()
+def assert_equals_a_naive_loop(frame):
     for name, value, prediction in frame[["feature", "value", "prediction"]].to_numpy():
         column = pd.Series([value] * 120).astype(MIXED[name].dtype) if pd.notna(value) else np.nan
         assert prediction == pytest.approx(mixed_model(MIXED.assign(**{name: column})).mean())
+
+
+def test_each_type_of_column_equals_a_naive_loop():
+    result = permview.effects(mixed_model, MIXED, grid_resolution=5)
+    frame = result.to_frame()
+    assert_equals_a_naive_loop(frame)
     values = frame.groupby("feature").value.agg(list)
     assert values["grade"] == ["low", "mid", "high"]
     assert [pd.isna(values[name][-1]) for name in ("size", "city", "day")] == [True, True, False]
@@ -208,5 +212,14 @@ def test_pickles():
     words = {word for _, word, _ in pickletools.genops(written) if isinstance(word, str)}
     assert not [word for word in words if word.startswith(("permview.", "pandas"))]
     stored = (Path(__file__).parents[1] / "stored" / "effects-1.pickle").read_bytes()
-    for each in (written, stored):
-        pd.testing.assert_frame_equal(pickle.loads(each).to_frame(), result.to_frame())
+    pd.testing.assert_frame_equal(pickle.loads(written).to_frame(), result.to_frame())
+    released = pickle.loads(stored).to_frame()
+    assert released.feature.value_counts().to_dict() == {
+        "size": 6,
+        "day": 5,
+        "wait": 5,
+        "city": 3,
+        "grade": 3,
+        "member": 2,
+    }
+    assert_equals_a_naive_loop(released)

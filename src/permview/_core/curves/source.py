@@ -58,6 +58,15 @@ class Fitted:
             self.row_seconds = (time.perf_counter() - started) / table.n_rows
         return Baseline(model, table, {key: np.array(known[key]) for key in keys})
 
+    def baseline_of(self, table: Table) -> Baseline:
+        """`table` is X, with any rows that were added after its own."""
+        own, added = self.baseline, np.arange(self._table.n_rows, table.n_rows)
+        if not len(added):
+            return own
+        more = own.model.predict(table.take(added), own.predictions)
+        both = {key: np.concatenate([each, more[key]]) for key, each in own.predictions.items()}
+        return Baseline(own.model, table, both)
+
     @cached_property
     def reader(self) -> "Reader":
         outputs, read = self._outputs, self._outputs.reader([self.response])

@@ -2,28 +2,29 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 import sklearn
 
+from permview._adapters.data.extended import extended
 from permview._adapters.data.features import Feature
 from permview._base.cancel import Abandoned, checkpoint, stopping_when
 from permview._base.draws import Draws
 from permview._base.finding import Finding
 from permview._base.types import Columns, Floats, Indices
 from permview._base.warnings import Caught, catching, summary
-from permview._core.curves.grid import Axis, axes
+from permview._core.curves.grid import Axis, Grids
 from permview._core.curves.partners import partners
 from permview._core.curves.source import Fitted, Reader, Source
 from permview._core.parallel import Workers
 from permview._metrics.base import Losses
-from permview._predict.base import Evaluator, Request, Workload
+from permview._predict.base import Baseline, Evaluator, Request, Workload
 from permview._predict.choose import choose
 from permview._predict.loading import Watcher, watched_by
 from permview._predict.threads import openmp_threads
@@ -64,6 +65,8 @@ class Tracer:
             np.sort(rng.permutation(rows)[: max(round(share * len(each.rows)), 1)])
             for each, rows in zip(models, counted, strict=True)
         ]
+        self._grids = Grids(source.table, source.labels, source.weights, size)
+        self._axes: list[Axis] = []
         # Read here, in the caller's thread.
         self._threads = None if source.options.n_jobs or source.n_jobs > 1 else openmp_threads()
         self._engine, self._findings = "", list(models[0].doubts)
@@ -104,23 +107,40 @@ class Tracer:
             findings=(*_unrealistic(curves), *self._findings, *summary(caught)),
         )
 
-    @cached_property
-    def _axes(self) -> list[Axis]:
-        found: dict[Columns, Axis] = {}
-        lacking = []
+    def _choose_axes(self) -> list[Baseline]:
+        """Also gives each model's baseline, on a table that has a donor for every grid value."""
+        by_feature = []
         for feature in self._features:
             checkpoint()
-            every = axes(self._source.table, self._source.labels, feature, self._size)
-            own = list(islice(every, self._most_columns))
-            found |= {axis.feature.columns: axis for axis in own if len(axis.donors)}
-            lacking += [feature.name] * (not own)
-        if lacking:
+            by_feature.append(list(islice(self._grids.axes(feature), self._most_columns)))
+        try:
+            baselines = self._baselines(chain(*by_feature))
+        except Exception:  # a model may refuse a value that it has not seen, as an encoder does
+            by_feature = [[*chain(*map(self._accepted, own))] for own in by_feature]
+            baselines = self._baselines(chain(*by_feature))
+        found = {axis.feature.columns: axis for axis in chain(*by_feature) if len(axis.donors)}
+        self._axes = list(found.values())
+        pairs = zip(self._features, by_feature, strict=True)
+        if lacking := [feature.name for feature, own in pairs if not own]:
             message = (
-                f"There is no curve for {listed(lacking)}: the values have no order, and none is "
-                "common, as with ids, free text or arrays."
+                f"There is no curve for {listed(lacking)}: no value is common, as with ids, free "
+                "text or arrays. If whole numbers are amounts, pass them as floats."
             )
             self._findings.append(Finding("no_curve", tuple(lacking), message))
-        return list(found.values())
+        return baselines
+
+    def _baselines(self, axes: Iterable[Axis]) -> list[Baseline]:
+        cells = {axis.feature.columns[0]: axis.cells for axis in axes if axis.cells}
+        table = extended(self._source.table, cells) if cells else self._source.table
+        return [each.baseline_of(table) for each in self._source.models]
+
+    def _accepted(self, axis: Axis) -> Iterable[Axis]:
+        """`axis`, or its common values alone if a model fails on its round ones."""
+        try:
+            self._baselines([axis])
+        except Exception:
+            return self._grids.axes(axis.feature, rounds=False)
+        return [axis]
 
     @cached_property
     def _outputs(self) -> list[Any]:
@@ -134,13 +154,14 @@ class Tracer:
         return tuple(self._outputs[is_binary:])
 
     def _curves(self, stack: ExitStack, is_watched: bool) -> Iterator[Curve]:
+        baselines = self._choose_axes()
         source, todo = self._source, self._axes
         if not todo:
             return
         tied = partners(source.table, source.labels, [axis.feature.columns for axis in todo])
         # Somebody who waits gets a slower evaluator, rather than the wait for a compiler.
         with watched_by(Watcher(_ignore, puts_off_compiling=True) if is_watched else None):
-            parts = [self._part(*each) for each in zip(source.models, self._rows, strict=True)]
+            parts = list(map(self._part, source.models, baselines, self._rows))
         for part in parts:
             if isinstance(part.averager, Workers):
                 stack.callback(part.averager.close)
@@ -152,8 +173,8 @@ class Tracer:
             for axis, partner, of_models in zip(batch, tied[start:], found, strict=False):
                 yield self._curve(axis, partner, of_models)
 
-    def _part(self, fitted: Fitted, rows: Indices) -> "_Part":
-        source, baseline, reader = self._source, fitted.baseline, fitted.reader
+    def _part(self, fitted: Fitted, baseline: Baseline, rows: Indices) -> "_Part":
+        source, reader = self._source, fitted.reader
         columns = [axis.feature.columns for axis in self._axes]
         n_values = np.mean([len(axis.donors) for axis in self._axes])
         workload = Workload(
@@ -173,7 +194,10 @@ class Tracer:
         if source.n_jobs > 1 and choice.evaluator.calls_model:
             averager = Workers(averager, source.backend, source.n_jobs, source.config)
         lines = [self._outputs.index(output) for output in reader.outputs]
-        return _Part(averager, rows, lines, choice.evaluator.one_pass)
+        n_rows = baseline.table.n_rows
+        # Evaluators are fastest on a whole table, so its added rows are predicted and then dropped.
+        rows = np.arange(n_rows) if len(rows) == source.table.n_rows else rows
+        return _Part(averager, rows, n_rows, lines, choice.evaluator.one_pass)
 
     def _weigh(self, rows: Indices) -> tuple[Floats, Indices]:
         """Each row's part in the mean over all models' rows, and the places of the band's rows."""
@@ -189,7 +213,7 @@ class Tracer:
 
     def _predict(self, part: "_Part", batch: list[Axis]) -> Iterator[tuple[Floats, Floats]]:
         """For each axis, this model's part of the mean, and its band rows' own curves."""
-        n_rows, longest = self._source.table.n_rows, max(len(axis.donors) for axis in batch)
+        n_rows, longest = part.n_rows, max(len(axis.donors) for axis in batch)
         step = max(_MOST_CELLS // (len(part.rows) * len(self._outputs)), 1)
         columns, pieces = [axis.feature.columns for axis in batch], []
         for start in range(0, longest, step):
@@ -222,9 +246,12 @@ class Tracer:
             )
         # Without their own levels, the rows' curves differ only where the feature interacts.
         own, shares = np.concatenate([curves for _, curves in found], axis=1), axis.grid.shares
+        shares = shares if shares.any() else np.ones(len(shares))
         own += np.average(mean, 0, shares) - np.average(own, 0, shares)
         own.sort(axis=1)
-        low, high = (own[:, round(share * (own.shape[1] - 1))].copy() for share in _BAND)
+        middles = (round(share * (own.shape[1] - 1)) for share in _BAND)
+        # Each edge is the mean of three rows, so that it is not one row's own curve.
+        low, high = (own[:, max(at - 1, 0) : at + 2].mean(axis=1) for at in middles)
         if self._source.models[0].quantity in ("probability", "share"):
             low, high = low.clip(0, 1), high.clip(0, 1)
         return Curve(axis.feature.name, axis.grid, mean, low, high, partner)
@@ -248,7 +275,8 @@ class _Averager:
         ]
         for values in map(self.reader, self.evaluator.predict(requests)):
             checkpoint()
-            yield [Losses(np.einsum("r,vro->vo", self.shares, values), values[:, self.band])]
+            mean = np.einsum("r,vro->vo", self.shares, values[:, : len(self.shares)])
+            yield [Losses(mean, values[:, self.band])]
 
 
 class _Part(NamedTuple):
@@ -256,6 +284,8 @@ class _Part(NamedTuple):
 
     averager: _Averager | Workers
     rows: Indices
+    n_rows: int
+    """Of its table, with those that were added."""
     lines: list[int]
     """Where its outputs are among those of all models."""
     one_pass: bool
