@@ -54,4 +54,4 @@ def _in_pandas(column: pd.Series, start: int, cells: Sequence[Any]) -> pd.Series
 def _in_narwhals(column: nw.Series[Any], start: int, cells: Sequence[Any]) -> nw.Series[Any]:
     new = nw.new_series(column.name, list(cells), column.dtype, backend=column.implementation)
     parts = [column[:start], new, column[start + len(cells) :]]
-    return nw.concat([each.to_frame() for each in parts])[column.name]
+    return nw.concat([each.to_frame() for each in parts]).get_column(column.name)

@@ -80,7 +80,7 @@ class Rounder:
         steps = _DAYS
         if self._scale == "number":
             steps = np.array([1, 5]) * 10.0 ** np.floor(np.log10(gap))
-        return float(steps[max(np.searchsorted(steps, gap, "right") - 1, 0)])
+        return float(steps[steps <= gap].max(initial=steps[0]))
 
     def _n_rows(self, place: float) -> int:
         slack = abs(place) * self._eps
