@@ -134,10 +134,21 @@ def test_a_metric_is_known_by_what_it_does():
     def scorer(power):
         return lambda model, X, y: -np.mean(abs(y - model(X)) ** power)
 
+    class Scoring:
+        def __init__(self, power):
+            self.power, self.predict = power, right
+
+        def score(self, X, y):
+            return -np.mean(abs(y - self.predict(X)) ** self.power)
+
+    def own(power):
+        return run(Scoring(power), scoring=None)
+
     def of(make):
         return lambda argument: run(right, scoring=make(argument))
 
-    for make, one, other in [(f, 4, 0.25), (of(quantile_loss), 0.9, 0.2), (of(scorer), 1, 4)]:
+    cases = [(f, 4, 0.25), (of(quantile_loss), 0.9, 0.2), (of(scorer), 1, 4), (own, 1, 4)]
+    for make, one, other in cases:
         first = pickle.loads(pickle.dumps(make(one)))
         row = second(first, make(other))
         assert row.verdict == "unclear" and "different metrics" in row.caveat

@@ -2,17 +2,29 @@
 
 import pickle
 
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
-from lightgbm import LGBMClassifier
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-from sklearn.linear_model import LogisticRegression, Ridge
+import xgboost
+from catboost import CatBoostClassifier, CatBoostRegressor
+from lightgbm import LGBMClassifier, LGBMRegressor
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.ensemble import (
+    HistGradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge, TweedieRegressor
+from sklearn.model_selection import GridSearchCV
+from sklearn.multioutput import MultiOutputClassifier, MultiOutputRegressor
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
-from xgboost import XGBClassifier
+from sklearn.svm import SVC, LinearSVC
+from xgboost import XGBClassifier, XGBRegressor
 
 import permview
 from permview import Interactions
@@ -129,3 +141,80 @@ def test_pairs_by_name_position_or_group_with_other_options():
 def test_refusals(options, cause):
     with pytest.raises(ValueError, match=cause):
         permview.importance(Ridge().fit(X, Y), X, Y, **{"method": Interactions()} | options)
+
+
+SUM = X[:, 0] + X[:, 2] / 2
+COUNTS, THREE = np.ceil(np.exp(SUM)), np.digitize(SUM, [-0.5, 0.5])
+STUMPS = {"max_depth": 1, "n_estimators": 20}
+CAT = STUMPS | {"verbose": 0, "allow_writing_files": False, "thread_count": 1}
+
+
+def native(library, objective, y, depth=1, **more):
+    options = {"objective": objective, "max_depth": depth} | more
+    if library is xgboost:
+        return xgboost.train(options, xgboost.DMatrix(X, y), 20)
+    return lightgbm.train(options | {"verbose": -1}, lightgbm.Dataset(X, y), 20)
+
+
+ADDITIVE = {
+    "poisson": lambda: PoissonRegressor().fit(X, COUNTS),
+    "search": lambda: GridSearchCV(
+        make_pipeline(StandardScaler(), TweedieRegressor(power=1.5)), {}, cv=2
+    ).fit(X, COUNTS),
+    "identity link": lambda: TweedieRegressor(power=0).fit(X, COUNTS),
+    "log target": lambda: TransformedTargetRegressor(Ridge(), func=np.log, inverse_func=np.exp).fit(
+        X, COUNTS
+    ),
+    "histograms": lambda: HistGradientBoostingRegressor(loss="gamma", max_depth=1, max_iter=20).fit(
+        X, COUNTS
+    ),
+    "lightgbm": lambda: LGBMRegressor(objective="tweedie", verbose=-1, **STUMPS).fit(X, COUNTS),
+    "xgboost": lambda: XGBRegressor(objective="count:poisson", **STUMPS).fit(X, COUNTS),
+    "saturated": lambda: XGBClassifier(
+        max_depth=1, reg_lambda=0, min_child_weight=0, learning_rate=1
+    ).fit(X, SUM > 0),
+    "catboost": lambda: CatBoostRegressor(loss_function="Poisson", **CAT).fit(X, COUNTS),
+    "native binary": lambda: native(lightgbm, "binary", SUM > 0),
+    "native root": lambda: native(lightgbm, "regression", COUNTS, reg_sqrt=True),
+    "native logistic": lambda: native(xgboost, "binary:logistic", SUM > 0),
+    "native gamma": lambda: native(xgboost, "reg:gamma", COUNTS),
+    "method": lambda: PoissonRegressor().fit(X, COUNTS).predict,
+    "calibrated": lambda: CalibratedClassifierCV(LinearSVC(), ensemble=False).fit(X, SUM > 0),
+    "two counts": lambda: MultiOutputRegressor(PoissonRegressor()).fit(X, np.c_[COUNTS, THREE]),
+    "two labels": lambda: MultiOutputClassifier(LogisticRegression()).fit(X, (X[:, :2] > 0) * 1),
+    "3 logistic": lambda: LogisticRegression().fit(X, THREE),
+    "3 method": lambda: LogisticRegression().fit(X, THREE).predict_proba,
+    "3 bayes": lambda: GaussianNB().fit(X, THREE),
+    "3 xgboost": lambda: XGBClassifier(**STUMPS).fit(X, THREE),
+    "3 catboost": lambda: CatBoostClassifier(**CAT).fit(X, THREE),
+    "3 native": lambda: native(lightgbm, "multiclass", THREE, num_class=3),
+    "3 native each": lambda: native(lightgbm, "multiclassova", THREE, num_class=3),
+    "3 native softmax": lambda: native(xgboost, "multi:softprob", THREE, num_class=3),
+}
+
+
+@pytest.mark.parametrize("name", ADDITIVE)
+def test_a_model_that_adds_in_its_margin_has_none(name):
+    model, y = ADDITIVE[name](), THREE if name[0] == "3" else None
+    cases = [(None, None), *[(None, 1), (y, 1)] * name.startswith(("3", "two"))]
+    for labels, target in cases:
+        options = {"method": Interactions(), "n_repeats": 2, "target": target}
+        assert not permview.importance(model, X, labels, **options).importances.any()
+
+
+@pytest.mark.parametrize(
+    ("objective", "y", "target"),
+    [("poisson", np.exp(Y - X[:, 1]), None), ("binary", Y > 0, None), ("multiclass", THREE, 2)],
+)
+def test_a_boosters_strength_is_that_of_its_raw_scores(objective, y, target):
+    model = native(lightgbm, objective, y, depth=3, num_class=3 if target else 1)
+
+    def margin(X):
+        raw = model.predict(X, raw_score=True)
+        return raw[:, target] - raw.mean(axis=1) if target else raw
+
+    result = permview.importance(
+        model, X, method=Interactions(pairs=[(0, 2)]), n_repeats=2, target=target
+    )
+    assert result.importances.min() > 1e-3 and "model's margins" in repr(result)
+    np.testing.assert_allclose(result.importances[0], naive_strengths(margin, X, 0, 2, 2))

@@ -26,6 +26,7 @@ class Interactions(Method):
 
     A pair's strength is the share of the prediction's variance that needs both features at once.
     It is 0 where the model adds their effects, however they correlate; 1/3 for AND; 1 for XOR.
+    The prediction is the model's margin if it has one, such as log odds or the log of a count.
     The result has an entry for each pair, and ``Result.groups`` gives its columns.
 
     Parameters
@@ -100,11 +101,14 @@ class _PairsPlan(Plan):
             for pair, (first, second) in zip(pairs, members, strict=True)
         ]
         super().__init__(inputs.with_features(features))
+        [metric] = inputs.metrics
+        assert isinstance(metric, SquaredChange)
         self.description = replace(
             self.description,
             title="Interactions",
             action="that needs both features",
-            caveat="Pairs are ranked, not judged: many models interact a little everywhere.",
+            caveat="Pairs are ranked, not judged: many models interact a little everywhere. "
+            f"They are measured in the model's {metric.margin.scale}.",
             pairs=tuple((first.name, second.name) for first, second in members),
         )
 

@@ -3,8 +3,10 @@
 import dis
 import inspect
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from hashlib import sha256
+from itertools import islice
 from types import CodeType
 from typing import Any
 
@@ -20,7 +22,8 @@ from permview._metrics.outputs.responses import Outputs
 from permview._metrics.queries import PerQuery
 from permview._metrics.resolve import is_several, metric_names
 
-_DEEPEST = 8
+_DEEPEST, _MOST_WORDS = 12, 20_000
+"""A scorer may hold anything, such as a model or itself."""
 _INSTALLED = ("site-packages", "dist-packages")
 
 
@@ -35,7 +38,7 @@ def identity(metric: BoundMetric, scoring: Any, outputs: Outputs) -> str:
         wanted = _entry(default_scoring(outputs) if is_default else scoring, metric.name)
     if wanted is own_score:
         wanted = _score_methods(outputs.model.estimator)
-    return sha256(repr(list(_words(wanted, _DEEPEST))).encode()).hexdigest()[:8]
+    return sha256(repr([*islice(_words(wanted, _DEEPEST), _MOST_WORDS)]).encode()).hexdigest()[:8]
 
 
 def _entry(scoring: Any, name: str) -> Any:
@@ -47,9 +50,17 @@ def _entry(scoring: Any, name: str) -> Any:
 
 
 def _score_methods(estimator: Any) -> list[Any]:
-    """What the model's ``score`` runs. A pipeline only passes the call on."""
-    own = [each for each in layers(estimator) if not hasattr(each, "steps")]
-    return [(getattr(type(each), "score", None), getattr(each, "scoring", None)) for each in own]
+    """What the model's ``score`` runs, and the settings that it reads."""
+    found = []
+    for each in layers(estimator):
+        if not hasattr(each, "steps"):  # a pipeline only passes the call on
+            method = getattr(type(each), "score", None)
+            names = ["scoring", *getattr(getattr(method, "__code__", None), "co_names", ())]
+            own = [getattr(each, "__dict__", {}).get(name) for name in names if name[-1] != "_"]
+            found.append(
+                (method, [x for x in own if isinstance(x, str | int | float) or x is own[0]])
+            )
+    return found
 
 
 def _words(value: Any, depth: int) -> Iterator[str]:
@@ -57,8 +68,9 @@ def _words(value: Any, depth: int) -> Iterator[str]:
     if value is None or isinstance(value, str | bytes | int | float | np.generic):
         yield str(value)
     elif isinstance(value, np.ndarray | pd.Series | pd.DataFrame):
-        cells = pd.util.hash_array(np.asarray(value).ravel().astype(str).astype(object))
-        yield sha256(cells.tobytes()).hexdigest()
+        cells = np.asarray(value).ravel()
+        cells = cells[:: len(cells) // _MOST_WORDS + 1]
+        yield sha256(repr(cells.tolist()).encode()).hexdigest()
     elif isinstance(value, set | frozenset):
         yield from sorted(repr(list(_words(each, depth - 1))) for each in value)
     elif depth > 0:
@@ -94,11 +106,13 @@ def _parts(value: Any) -> list[Any]:
 
 def _of_function(function: Any) -> list[Any]:
     """A library's function goes by its name, so that an upgrade does not make it another."""
-    code = inspect.unwrap(function).__code__ if hasattr(function, "__wrapped__") else None
-    code = code or function.__code__
+    code = getattr(inspect.unwrap(function), "__code__", function.__code__)
     if any(each in code.co_filename for each in _INSTALLED) and "<" not in function.__qualname__:
         return [function.__module__.partition(".")[0], function.__qualname__]
-    cells = [cell.cell_contents for cell in function.__closure__ or ()]
+    cells = []
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # the variable has no value yet
+            cells.append(cell.cell_contents)
     names = _names(function.__code__) & function.__globals__.keys()
     read = [function.__globals__[name] for name in sorted(names)]
     return [function.__code__, function.__defaults__, function.__kwdefaults__, *cells, *read]
