@@ -25,8 +25,8 @@ from permview._base.cancel import Abandoned, stopping_when
 from permview._predict import pairs
 from permview._predict.base import Request
 from permview._predict.pairs import evaluator as pair_evaluator
-from permview._predict.pairs.ranks import close_in_rank
 from permview._predict.pairs.vectors import exp
+from permview._predict.rounding import close_in_rank
 from tests.evaluators.kit import (
     assert_like_model,
     awkward,
@@ -294,7 +294,7 @@ def test_only_different_rows_of_one_repeat_are_close_in_rank():
     scores = np.array([0.1, 0.1, 0.5, 0.5 + 1e-14, 0.9, 0.1])
     exact = np.arange(6) < 2
     places = np.array([[0, 1, 4, 4], [2, 3, 3, 4], [2, 4, 0, 5]])
-    flagged = close_in_rank(scores, exact, places, lambda each: np.full(len(each), 1e-13))
+    flagged = close_in_rank(scores[places], 1e-13 * ~exact[places], places)
     np.testing.assert_array_equal(flagged, [[0, 0, 0, 0], [1, 1, 1, 0], [0, 0, 0, 1]])
 
 

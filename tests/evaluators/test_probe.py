@@ -88,3 +88,28 @@ def test_a_model_that_is_hungry_for_memory_gets_small_batches():
         tracemalloc.stop()
     one_table = len(X) * model[0].n_output_features_ * 8
     assert peak < 15 * one_table  # all 30 tables in one batch would need twice that
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("cut", [1.5, 2.2])
+def test_a_rule_for_rows_that_only_a_shuffle_makes(seed, cut):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(1500, 20))
+    X[:, 1] = X[:, 0] + X[:, 1] / 10
+    X[:3, :2] *= 4
+
+    def model(rows):
+        is_odd = (rows[:, 0] > cut) & (rows[:, 1] < -cut)
+        return np.where(is_odd, 50 * rows[:, 2].mean(), rows[:, 0] + rows[:, 1])
+
+    result = permview.importance(model, X, 2 * X[:, 0], scoring="r2", n_repeats=2)
+    assert "batch_dependent" in kinds(result)
+
+
+def test_one_huge_prediction_hides_no_dependence_between_the_others():
+    X = np.random.default_rng(0).normal(size=(200, 2))
+    X[0, 0] = 1e30
+    result = permview.importance(
+        lambda rows: rows[:, 0] + rows[:, 1].mean(), X, X[:, 1], scoring="r2", n_repeats=2
+    )
+    assert "batch_dependent" in kinds(result)

@@ -29,8 +29,10 @@ class _Probabilities(RowMetric):
 
     def of_truth(self, predictions: Predictions, draws: Draws) -> Floats:
         """The probability given to each row's own label."""
-        codes = draws.at_rows(self.codes)[..., None]
-        return np.take_along_axis(predictions["predict_proba"], codes, axis=2)[..., 0]
+        chances, codes = predictions["predict_proba"], draws.at_rows(self.codes)
+        if chances.shape[2] == 2:  # scikit-learn's scorers read only the second class
+            return np.where(codes, chances[..., 1], 1 - chances[..., 1])
+        return np.take_along_axis(chances, codes[..., None], axis=2)[..., 0]
 
 
 class LogLoss(_Probabilities):

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from permview._adapters.data import Table
 from permview._adapters.models import Model
 from permview._base.errors import Unsupported as Unsupported
@@ -20,6 +22,12 @@ class Request:
     donors: Indices
     rows: Indices | None = None
     """None for every row, in order. No row comes twice in a repeat."""
+
+    @property
+    def recipients(self) -> Indices:
+        """`rows`, written out in the shape of `donors`."""
+        rows = np.arange(self.donors.shape[1]) if self.rows is None else self.rows
+        return np.broadcast_to(rows, self.donors.shape)
 
 
 @dataclass(frozen=True)
@@ -71,8 +79,6 @@ class Evaluator:
     remark = ""
     """Anything more that `Result.engine` should say."""
     findings: tuple[Finding, ...] = ()
-    is_checked = False
-    """Whether it has already compared itself with the model."""
     calls_model = True
     """Whether the work is the model's own, and so is spread over joblib workers."""
     one_pass = False

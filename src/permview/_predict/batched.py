@@ -12,6 +12,7 @@ from permview._adapters.data import Swap
 from permview._base.cancel import checkpoint
 from permview._base.types import Array, Columns, Indices, Predictions
 from permview._predict.base import Baseline, Evaluator, Request
+from permview._predict.rounding import without_noise
 
 BATCH_BYTES = 8 << 20
 BATCH_ROWS = 1 << 14
@@ -82,8 +83,7 @@ class Batched(Evaluator):
             yield self._assemble(*waiting.popleft())
 
     def plan(self, request: Request) -> Work:
-        rows = np.arange(self.baseline.table.n_rows) if request.rows is None else request.rows
-        own, donors = np.broadcast_to(rows, request.donors.shape), request.donors
+        own, donors = request.recipients, request.donors
         is_few = donors.size < min(self.baseline.table.n_rows, 64)
         codes = None if is_few else self._repeated_values(request.columns)
         if codes is None:
@@ -155,13 +155,3 @@ class Batched(Evaluator):
                 whole = without_noise(whole, baseline.take(work.own, axis=0), self._noise)
             assembled[method] = whole
         return assembled
-
-
-def without_noise(new: Array, old: Array, noise: float) -> Array:
-    """Undo changes that are only rounding, or an unused feature would seem to matter."""
-    if new.dtype.kind != "f":
-        return new
-    close = np.abs(new - old) <= noise + 8 * np.finfo(float).eps * np.abs(old)
-    if not noise:  # beside real changes, a last digit may be real too, and break a tie
-        close = close.all(axis=tuple(range(1, close.ndim)), keepdims=True)
-    return np.where(close, old, new)

@@ -5,20 +5,20 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
-
 from permview._base.finding import Finding
 from permview._metrics.base import BoundMetric
 from permview._predict.advice import advise
-from permview._predict.base import Baseline, Evaluator, Request, Unsupported, Workload
+from permview._predict.base import Baseline, Evaluator, Unsupported, Workload
 from permview._predict.batched import Batched
 from permview._predict.categories import numbered_path
 from permview._predict.combined import combined_path
 from permview._predict.families import FAMILY_PATHS, FastPath
+from permview._predict.hard_rows import hard_requests
 from permview._predict.mixing import mixing_path
 from permview._predict.pipeline import pipeline_path
 from permview._predict.plain import Plain
-from permview._predict.probe import Probed, gap, probe
+from permview._predict.probe import Probed, probe
+from permview._predict.rounding import check_shuffles
 
 __all__ = ["Choice", "Workload", "choose"]
 
@@ -56,7 +56,7 @@ class _Chooser:
         why = "as asked"
         if engine == "auto":
             try:
-                fast = self.fast(baseline, workload)
+                fast = self.fast(baseline, workload, check=True)
             except Unsupported as refusal:
                 why = str(refusal)
             else:
@@ -66,13 +66,14 @@ class _Chooser:
             return Choice(Plain(baseline), f"plain: {found.obstacle}", found.findings)
         return Choice(self._batched(baseline, workload, why), f"batched: {why}", found.findings)
 
-    def fast(self, baseline: Baseline, workload: Workload) -> Evaluator:
+    def fast(self, baseline: Baseline, workload: Workload, check: bool = False) -> Evaluator:
+        """Parts are checked on shuffled rows only as a whole, which takes one call of the model."""
         first = None
         for fast_path in self._paths():
             try:
                 if evaluator := fast_path(baseline, workload):
-                    if not evaluator.is_checked:
-                        _verify(evaluator, baseline, workload)
+                    if check:
+                        _check(evaluator, baseline, workload)
                     return evaluator
             except Unsupported as refusal:
                 first = first or str(refusal)
@@ -126,19 +127,7 @@ class _Chooser:
         return self._probed[-1][1]
 
 
-def _verify(evaluator: Evaluator, baseline: Baseline, workload: Workload) -> None:
-    rng, n = np.random.default_rng(0), baseline.table.n_rows
-    rows = rng.permutation(n)[None, :16]
-    features = [workload.features[at] for at in rng.permutation(len(workload.features))[:16]]
-    requests = [Request(columns, rng.integers(n, size=rows.shape), rows) for columns in features]
-    for ours, theirs in zip(
-        evaluator.predict(requests), Batched(baseline).predict(requests), strict=True
-    ):
-        for key, values in ours.items():
-            if gap({key: values}, theirs) is not None:
-                continue
-            error = evaluator.rounding(key, values)  # a part may work in single precision
-            if error is None or not (np.abs(values - theirs[key]) <= error).all():
-                raise Unsupported(
-                    f"the {evaluator.name} path disagreed with the model on sample rows"
-                )
+def _check(evaluator: Evaluator, baseline: Baseline, workload: Workload) -> None:
+    by_table = evaluator.needs_own_baseline(sampled=True)
+    model = Plain(baseline) if by_table else Batched(baseline, noise=None)
+    check_shuffles(evaluator, model, hard_requests(baseline.table, workload.features))

@@ -18,14 +18,14 @@ from permview._adapters.models.estimators import tidy
 from permview._base.cancel import checkpoint
 from permview._base.types import Array, Columns, Indices, Predictions
 from permview._predict.base import Baseline, Evaluator, Request, Spans, Unsupported, Workload
-from permview._predict.batched import Batched, without_noise
+from permview._predict.batched import Batched
 from permview._predict.doubts import Doubts, Given, pick
-from permview._predict.margins import CHUNK_BYTES, settle
+from permview._predict.margins import CHUNK_BYTES
 from permview._predict.members import Wrapper, as_wrapper
 from permview._predict.parts import Parts, in_parts
 from permview._predict.pipeline import MAX_BYTES, Split, Transformed
-from permview._predict.probe import gap
 from permview._predict.recognise import check_columns, unwrap
+from permview._predict.rounding import noise_between, settle, without_noise
 
 CALL_ROWS = 1 << 17
 """Rows that are combined at once. They hide the cost of a call, and still fit the cache."""
@@ -58,7 +58,7 @@ class _Recording:
             again = wrapper.combine(self._answer, X, baseline.predictions)
         except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
             raise Unsupported(f"this {name} uses its members in an unknown way") from error
-        if not all(self.arrays) or gap(again, baseline.predictions) is None:
+        if not all(self.arrays) or noise_between(again, baseline.predictions) is None:
             raise Unsupported(f"this {name} does not just combine what its members predict")
         own_seconds = time.process_time() - started - sum(self._seconds)
         is_stack = hasattr(wrapper.model, "final_estimator_")
@@ -146,12 +146,12 @@ class Combined(Evaluator):
         for start in range(0, len(requests), size):
             some = requests[start : start + size]
             given = [_stacked(each) for each in zip(*islice(answers, len(some)), strict=True)]
-            rows = np.concatenate([_rows(request) for request in some])
+            rows = np.concatenate([request.recipients for request in some])
             predictions, doubts = self._answer(some[0], rows, given)
             edges = np.cumsum([0, *(len(request.donors) for request in some)])
             for request, part in zip(some, starmap(slice, pairwise(edges)), strict=True):
                 own = {key: values[part] for key, values in predictions.items()}
-                waiting.append((request, own, np.flatnonzero(doubts[part])))
+                waiting.append((request, own, doubts[part]))
         return settle(self._model, waiting)
 
     def _answer(self, request: Request, rows: Indices, answers: Given) -> tuple[Predictions, Array]:
@@ -214,8 +214,7 @@ class Combined(Evaluator):
         return predictions if copies is None else pick([predictions], copies)[0]
 
     def rounding(self, method: str, values: Array) -> Array | None:
-        size = self._doubts.usual.get(method)
-        return None if size is None else np.full(values.shape, size)
+        return self._doubts.error(method, values)
 
     def levels(self, columns: Columns) -> Indices:
         if self._wrapper.reads_X:
@@ -232,11 +231,6 @@ class Combined(Evaluator):
                 given = {method: values[0] for method, values in spans.predictions.items()}
                 new = self._combine([given], (), spans.rows, spans.rows)
                 yield spans._replace(predictions={key: values[None] for key, values in new.items()})
-
-
-def _rows(request: Request) -> Indices:
-    rows = np.arange(request.donors.shape[1]) if request.rows is None else request.rows
-    return np.broadcast_to(rows, request.donors.shape)
 
 
 def _stacked(answers: Sequence[Predictions]) -> Predictions:

@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from permview._base.types import Array, Floats, Indices, Predictions
+from permview._base.types import Array, Indices, Predictions
 from permview._predict.base import Evaluator
-from permview._predict.margins import close_in_rank
+from permview._predict.rounding import close_in_rank, error_scale, ranked_columns
 
 Given = list[Predictions]
 """What each member predicts for the same rows."""
@@ -30,9 +30,16 @@ class Doubts:
             for member, each in zip(members, own, strict=True)
             for method, values in each.items()
         )
-        self._ranked, self._labels = ranked and classifies, False
-        self.usual: dict[str, float] = {}
-        """A generous bound on how far each of the wrapper's scores is off."""
+        self._ranked, self._labels = ranked, False
+        self._errors: dict[str, tuple[float, float]] = {}
+        """For each of the wrapper's scores: a relative error, and the least size it applies to."""
+
+    def error(self, key: str, values: Array) -> Array | None:
+        """A generous bound on how far each of these scores is off."""
+        if key not in self._errors:
+            return None
+        relative, scale = self._errors[key]
+        return np.asarray(relative * np.maximum(np.abs(values), scale))
 
     @property
     def everywhere(self) -> bool:
@@ -40,15 +47,17 @@ class Doubts:
         return not self._exact and (self._labels or not self._smooth)
 
     def measure(self, given: Given, combine: Callable[[Given], Predictions]) -> None:
-        """Learn `usual` from some rows of X."""
+        """Learn `error` from some rows of X."""
         if self._exact:
             return
         up, down = (combine(self._nudged(given, sign)) for sign in (1, -1))
         scores = [key for key in up if not (self._classifies and key == "predict")]
         self._labels = len(scores) < len(up)
         for key in scores:
-            last_digit = np.finfo(up[key].dtype).eps * np.abs(up[key]).max()
-            self.usual[key] = float(np.abs(up[key] - down[key]).max() + 4 * last_digit)
+            scale = np.maximum(error_scale(up[key]), np.finfo(up[key].dtype).tiny)
+            with np.errstate(invalid="ignore"):
+                relative = np.fmax.reduce(np.abs(up[key] - down[key]) / scale, None, initial=0)
+            self._errors[key] = float(relative + 4 * np.finfo(up[key].dtype).eps), scale.min()
 
     def find(
         self,
@@ -61,11 +70,12 @@ class Doubts:
         if self._exact or not (self.everywhere or self._ranked):
             return moved[:0]
         if not self.everywhere:
-            close = [
-                close_in_rank(np.atleast_3d(values)[:, :, at], 4 * self.usual[key], False).ravel()
-                for key, values in predictions.items()
-                for at in _rankings(key, values)
-            ]
+            close = []
+            for key, values in predictions.items():
+                for at in ranked_columns(key, values):
+                    scores = np.atleast_3d(values)[:, :, at]
+                    if (errors := self.error(key, scores)) is not None:
+                        close.append(close_in_rank(scores, 4 * errors).ravel())
             if not len(suspects := np.flatnonzero(np.any(close, axis=0)[moved])):
                 return suspects
             moved, given = moved[suspects], pick(given, suspects)
@@ -75,7 +85,7 @@ class Doubts:
 
     def _in_doubt(self, key: str, values: Array, moved: Indices, up: Array, down: Array) -> Array:
         ours = values.reshape(-1, *values.shape[2:]).take(moved, axis=0)
-        if key not in self.usual:
+        if key not in self._errors:
             return _any((up != ours) | (down != ours))
         up, down = up - ours, down - ours
         spread, found = np.maximum(np.abs(up), np.abs(down)), np.zeros(len(moved), dtype=bool)
@@ -86,8 +96,8 @@ class Doubts:
             scores = np.atleast_3d(values)
             errors = np.zeros(scores.shape)
             errors.reshape(-1, scores.shape[2])[moved] = spread.reshape(len(moved), -1)
-            for at in _rankings(key, values):
-                found |= _could_pass(scores[:, :, at], errors[:, :, at]).take(moved)
+            for at in ranked_columns(key, values):
+                found |= close_in_rank(scores[:, :, at], errors[:, :, at]).take(moved)
         return found
 
     def _nudged(self, given: Given, sign: int) -> Given:
@@ -105,20 +115,3 @@ class Doubts:
 
 def _any(flags: Array) -> Array:
     return np.asarray(np.logical_or.reduce(list(flags.reshape(len(flags), -1).T)))
-
-
-def _rankings(key: str, values: Array) -> range:
-    """The columns by which rows can be ranked. One of two classes' chances mirrors the other."""
-    width = np.atleast_3d(values).shape[2]
-    is_pair = width == 2 and key.startswith("predict_proba")
-    return range(is_pair and np.allclose(values[0, :64].sum(axis=1), 1), width)
-
-
-def _could_pass(scores: Array, errors: Floats) -> Array:
-    """Which of each repeat's scores are off, and near enough to the next to change places."""
-    order = np.argsort(scores, axis=1) + scores.shape[1] * np.arange(len(scores))[:, None]
-    ranked, error = scores.take(order), errors.take(order)
-    close = np.diff(ranked) <= 2 * np.maximum(error[:, 1:], error[:, :-1])
-    flagged = np.zeros(scores.size, dtype=bool)
-    flagged[order[:, 1:][close]] = flagged[order[:, :-1][close]] = True
-    return np.asarray(flagged & (errors.ravel() > 0))

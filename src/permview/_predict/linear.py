@@ -14,7 +14,8 @@ from permview._predict.affine import matrices
 from permview._predict.base import Baseline, Evaluator, Request, Unsupported, Workload
 from permview._predict.links import Link, logistic
 from permview._predict.margins import MarginEvaluator, Margins
-from permview._predict.recognise import check_columns, known_name, numbers
+from permview._predict.recognise import check_columns, known_name, numbers, row_sizes
+from permview._predict.rounding import check_margins, outliers, typical_size, without_outliers
 
 _PLAIN = """ARDRegression BayesianRidge ElasticNet ElasticNetCV HuberRegressor Lars LarsCV Lasso
 LassoCV LassoLars LassoLarsCV LassoLarsIC LinearRegression LinearSVR MultiTaskElasticNet
@@ -55,20 +56,22 @@ def _link(model: Any, family: str, baseline: Baseline) -> Link:
     return Link(logistic, np.asarray(model.classes_))
 
 
-def _own_margins(baseline: Baseline, steps: list[Any], link: Link) -> tuple[Array, float]:
+def _own_margins(baseline: Baseline, steps: list[Any], link: Link) -> tuple[Array, Any]:
     """The margins for X, and the precision of the coarsest step on the way to them."""
     *before, model = steps
     known = "predict" if link.classes is None and link.inverse is None else "decision_function"
-    own, precision = baseline.predictions.get(known), 0.0
+    own, is_single = baseline.predictions.get(known), False
     if own is None or before:
         X = baseline.table.take(np.arange(baseline.table.n_rows))
         for step in before:
             X = step.transform(X)
-            if (X if sparse.issparse(X) else np.asarray(X)).dtype == np.float32:
-                precision = float(np.finfo(np.float32).eps)
-    if own is None:
-        own = np.log(model.predict(X)) if link.classes is None else model.decision_function(X)
-    return own, max(precision, float(np.finfo(own.dtype).eps))
+            is_single |= (X if sparse.issparse(X) else np.asarray(X)).dtype == np.float32
+    if own is None and link.classes is None:
+        means = model.predict(X)
+        own = np.log(np.where(means >= np.finfo(means.dtype).tiny, means, np.nan))
+    elif own is None:
+        own = model.decision_function(X)
+    return own, np.float32 if is_single else own.dtype
 
 
 class Linear(MarginEvaluator):
@@ -85,16 +88,18 @@ class Linear(MarginEvaluator):
         for matrix in reversed(weights):
             self._coefficients, sizes = matrix @ self._coefficients, abs(matrix) @ sizes
         own, precision = _own_margins(baseline, steps, link)
-        if not np.isfinite(own).all():
-            raise Unsupported("the model's margins are not all finite")
-        self._own = own.reshape(table.n_rows, -1).astype(float)
-        # Terms can be far larger than their sum, which the intercept then gives away.
-        size = np.abs(own).max() + np.abs(model.intercept_).max() + 1
-        self.baseline = baseline
-        if weights:  # unless a step has taken the mean away
-            largest = [np.abs(self._numbers(at)).max() for at in range(table.width)]
-            size += (largest @ sizes).max() / 16
-        super().__init__(baseline, link, float(64 * precision * size), ranked)
+        own = own.reshape(table.n_rows, -1).astype(float)
+        terms = row_sizes(table, sizes.max(axis=1))
+        # A probability or an exponential is rounded however small its margin is.
+        base = np.abs(model.intercept_).max() + (link.inverse is not None)
+        largest = np.maximum(terms, np.abs(own).max(axis=1))
+        is_outlier = outliers(largest, typical_size(own) + base, precision)
+        self._is_outlier, self._own = is_outlier, without_outliers(own, is_outlier)
+        self.outliers = is_outlier if is_outlier.any() else None
+        size = np.abs(self._own).max() + base + terms[~is_outlier].max() / 2
+        super().__init__(baseline, link, float(64 * np.finfo(precision).eps * size), ranked)
+        some = np.flatnonzero(~is_outlier)[:: table.n_rows // 256 + 1]
+        check_margins(self, own[some], {key: v[some] for key, v in baseline.predictions.items()})
 
     def margins(self, requests: Sequence[Request]) -> Iterator[Margins]:
         for request in requests:
@@ -111,17 +116,20 @@ class Linear(MarginEvaluator):
         return Margins(change + self._own[rows], lambda: np.asarray(change.any(axis=2)))
 
     def terms(self, columns: Columns) -> Floats | None:
-        is_sum = self.link.inverse is None and self._own.shape[1] == 1
+        is_sum = self.link.inverse is None and self._own.shape[1] == 1 and self.outliers is None
         return self._terms(columns)[:, 0] if is_sum else None
 
     def _terms(self, columns: Columns) -> Floats:
         """Rows x outputs: what `columns` add to the margins."""
         used = [column for column in columns if self._coefficients[column].any()]
-        each = (self._numbers(column)[:, None] * self._coefficients[column] for column in used)
+        each = (self._numbers(column) * self._coefficients[column] for column in used)
         return reduce(np.add, each) if used else np.zeros(self._own.shape)
 
     def _numbers(self, column: int) -> Array:
+        """Rows x 1."""
         table = self.baseline.table
         if table.values is not None and table.values.dtype.kind == "f":  # a Series is slow to make
-            return table.values[:, column]
-        return numbers(table.column(column))
+            values = table.values[:, column]
+        else:
+            values = numbers(table.column(column))
+        return without_outliers(values[:, None], self._is_outlier)

@@ -23,6 +23,9 @@ class Link:
     log_odds: bool = True
     """Whether the margins are on that scale, where errors fade as probabilities near 0 or 1."""
 
+    def gives_labels(self, method: str) -> bool:
+        return self.classes is not None and method == "predict"
+
     def apply(self, method: str, margins: Floats) -> Array:
         single = margins.shape[-1] == 1
         if self.classes is not None and method == "predict":
@@ -36,12 +39,13 @@ class Link:
 
     def rounding(self, method: str, values: Array, slack: float) -> Array | None:
         """How far an error of `slack` in the margins moves these values. None for labels."""
-        if self.classes is not None and method == "predict":
+        if self.gives_labels(method):
             return None
         size, last_digit = np.abs(values), 2 * np.finfo(values.dtype).eps
         if method == "predict_proba":
-            reach = 4 * size * (1 - size) if self.log_odds else (size > 0) & (size < 1)
-            return np.asarray(slack * reach + last_digit * size * (size < 1))
+            if self.log_odds:
+                return np.asarray(size * (4 * slack * (1 - size) + last_digit))
+            return np.asarray((slack + last_digit * size) * ((size > 0) & (size < 1)))
         grows = method == "predict" and self.inverse is np.exp
         return np.asarray(slack * (size if grows else 1) + last_digit * size)
 

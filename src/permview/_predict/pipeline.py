@@ -115,9 +115,15 @@ class Transformed(Evaluator):
         inner = [
             Request(self._split.outputs(each.columns), each.donors, each.rows) for each in requests
         ]
+        if self.needs_own_baseline(sampled=any(each.rows is not None for each in requests)):
+            yield from self._last.predict(inner)
+            return
         answers = self._last.predict([request for request in inner if request.columns])
         for request in inner:
             yield next(answers) if request.columns else self._unchanged(request)
+
+    def needs_own_baseline(self, sampled: bool) -> bool:
+        return self._last.needs_own_baseline(sampled)
 
     def rounding(self, method: str, values: Array) -> Array | None:
         return self._last.rounding(method, values)
@@ -137,7 +143,5 @@ class Transformed(Evaluator):
 
     def _unchanged(self, request: Request) -> Predictions:
         """For columns that the pipeline drops."""
-        last = self.baseline
-        rows = np.arange(last.table.n_rows) if request.rows is None else request.rows
-        rows = np.broadcast_to(rows, request.donors.shape)
-        return {method: values[rows] for method, values in last.predictions.items()}
+        rows = request.recipients
+        return {method: values[rows] for method, values in self.baseline.predictions.items()}

@@ -2,6 +2,9 @@
 
 One whole table is predicted, in which every row has another feature shuffled. The same rows are
 then predicted in batches: out of order, in other company, and with index labels that repeat.
+
+The user's own code may have a rule that fires only on rare rows. With such code, whole shuffled
+tables and the hardest rows are also predicted both ways.
 """
 
 import time
@@ -16,10 +19,15 @@ from scipy import sparse
 from permview._adapters.data import Swap, Table, as_array
 from permview._base.finding import Finding
 from permview._base.types import Array, Columns, Indices, Predictions
-from permview._predict.base import Baseline
-from permview._predict.recognise import is_library_model, unwrap
+from permview._predict.base import Baseline, Request
+from permview._predict.batched import Batched
+from permview._predict.hard_rows import hard_requests
+from permview._predict.plain import Plain
+from permview._predict.recognise import has_own_code, is_library_model, unwrap
+from permview._predict.rounding import noise_between, same_columns
 
 _MOST_FEATURES = 200
+_WHOLE_TABLES = 4
 _TELLING_ROWS = 30
 """With fewer rows outside the commonest class, labels alone could hide a dependence."""
 
@@ -86,21 +94,23 @@ def probe(start: Baseline, features: Sequence[Columns]) -> Probed:
         return {key: values[: len(rows)].copy() for key, values in predictions.items()}
 
     findings: tuple[Finding, ...] = ()
-    gaps, started = [], 0.0
+    gaps, call_seconds = [], 0.0
     try:
         whole = predict(everything) if thorough else baseline
         if "scores" in whole and np.isnan(whole["scores"]).any():
             findings = (_NAN,)
-        gaps.append(gap(_at(baseline, mosaic.unshuffled), _at(whole, mosaic.unshuffled)))
+        gaps.append(_gap(_at(baseline, mosaic.unshuffled), _at(whole, mosaic.unshuffled)))
         for rows, strangers in _batches(table.n_rows, thorough, rng):
             started = time.process_time()
-            gaps.append(None if None in gaps else gap(predict(rows, strangers), _at(whole, rows)))
+            gaps.append(None if None in gaps else _gap(predict(rows, strangers), _at(whole, rows)))
+            call_seconds = (time.process_time() - started) / (1 + len(finer))
+        if None not in gaps and has_own_code(unwrap(model.estimator)):
+            gaps.extend(_gaps_to_whole_tables(start, features, rng))
     except Exception as error:
         if None not in gaps:
             return Probed(f"the model takes only whole tables ({type(error).__name__}: {error})")
-    call_seconds = (time.process_time() - started) / (1 + len(finer))
     if None in gaps:
-        if gap(model.predict(table.take(everything), baseline), baseline) is None:
+        if _gap(model.predict(table.take(everything), baseline), baseline) is None:
             return Probed("the model gives other predictions each time it is called", (_RANDOM,))
         return Probed("the model predicts a row differently beside other rows", (_DEPENDENT,))
     if thorough and not any(map(_is_telling, whole.values())):
@@ -108,12 +118,27 @@ def probe(start: Baseline, features: Sequence[Columns]) -> Probed:
     return Probed("", findings, max(filter(None, gaps), default=0.0), call_seconds)
 
 
-def gap(first: Predictions, second: Predictions) -> float | None:
-    """The largest difference in the model's own output, if rounding explains all; else None."""
-    gaps = {key: _array_gap(values, second[key], key in _FINER) for key, values in first.items()}
-    if None in gaps.values():
+def _gaps_to_whole_tables(
+    baseline: Baseline, features: Sequence[Columns], rng: np.random.Generator
+) -> Iterator[float | None]:
+    """Every feature is shuffled in one of the tables. The hard rows go in one batch, and two."""
+    sets = (features[first::_WHOLE_TABLES] for first in range(min(len(features), _WHOLE_TABLES)))
+    tables = [
+        Request(tuple(sorted(set().union(*some))), rng.permutation(baseline.table.n_rows)[None])
+        for some in sets
+    ]
+    batched, hard = Batched(baseline, noise=None), hard_requests(baseline.table, features)
+    yield from map(noise_between, batched.predict(tables), Plain(baseline).predict(tables))
+    half = len(hard) // 2
+    apart = [*batched.predict(hard[:half]), *batched.predict(hard[half:])]
+    yield from map(noise_between, batched.predict(hard), apart)
+
+
+def _gap(first: Predictions, second: Predictions) -> float | None:
+    """`noise_between` the model's own outputs, or None if any finer output differs."""
+    if not all(same_columns(first[key], second[key]) for key in _FINER if key in first):
         return None
-    return max((size or 0.0 for key, size in gaps.items() if key not in _FINER), default=0.0)
+    return noise_between({key: first[key] for key in first if key not in _FINER}, second)
 
 
 def _batches(n: int, thorough: bool, rng: np.random.Generator) -> Iterator[tuple[Indices, Indices]]:
@@ -170,18 +195,3 @@ def _is_telling(values: Array) -> bool:
         return True
     commonest = pd.DataFrame(values.reshape(len(values), -1)).value_counts().iloc[0]
     return bool(len(values) - commonest >= min(_TELLING_ROWS, len(values) // 4))
-
-
-def _array_gap(first: Array, second: Array, by_column: bool) -> float | None:
-    if first.shape != second.shape:
-        return None
-    if first.dtype.kind != "f" or not first.size:
-        return 0.0 if np.array_equal(first, second) else None
-    if not np.array_equal(finite := np.isfinite(first), np.isfinite(second)):
-        return None
-    first, second = np.where(finite, first, 0), np.where(finite, second, 0)
-    gaps, sizes = np.abs(first - second), np.abs(second)
-    if by_column:  # a step may have worked in single precision
-        return 0.0 if (gaps <= 1e-5 * sizes.max(axis=0) + 1e-7 * np.median(sizes)).all() else None
-    tolerance = 1e-11 if first.dtype == np.float64 else 100 * np.finfo(first.dtype).eps
-    return float(gaps.max()) if gaps.max() <= tolerance * sizes.max() else None

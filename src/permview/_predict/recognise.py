@@ -6,21 +6,55 @@ import numpy as np
 import pandas as pd
 
 from permview._adapters.data import Table
+from permview._adapters.data.matrices import SparseTable
 from permview._adapters.models.wrappers import is_patched
 from permview._adapters.models.wrappers import known_name as known_name
 from permview._adapters.models.wrappers import unwrap as unwrap
-from permview._base.types import Array
+from permview._base.types import Array, Floats
 from permview._predict.base import Unsupported
 
 
 def is_library_model(estimator: Any) -> bool:
     """Whether it is one stock model, with no other model or function of the user's inside."""
+    return _is_stock(estimator) and not any(
+        callable(each) or hasattr(each, "fit") for each in estimator.get_params().values()
+    )
+
+
+def has_own_code(estimator: Any) -> bool:
+    """Whether it, or any model or function inside it, comes from outside the known libraries."""
+    params = estimator.get_params().values() if _is_stock(estimator) else [estimator]
+    return any(
+        not _is_stock(each)
+        for each in params
+        if each is estimator or hasattr(each, "fit") or (callable(each) and type(each) is not type)
+    )
+
+
+def _is_stock(estimator: Any) -> bool:
     library, *module = type(estimator).__module__.split(".")
-    if library not in ("sklearn", "xgboost", "lightgbm", "catboost") or "dummy" in module:
-        return False
-    params = estimator.get_params().values() if hasattr(estimator, "get_params") else ()
-    is_plain = not any(callable(each) or hasattr(each, "fit") for each in params)
-    return is_plain and not is_patched(estimator)
+    is_known = library in ("sklearn", "xgboost", "lightgbm", "catboost") and "dummy" not in module
+    return is_known and hasattr(estimator, "get_params") and not is_patched(estimator)
+
+
+def row_sizes(X: Table | Array, weights: Floats) -> Floats:
+    """The Euclidean norm of each row, once each column is multiplied by its weight."""
+    values, used = X if isinstance(X, np.ndarray) else X.values, np.flatnonzero(weights)
+    with np.errstate(over="ignore", invalid="ignore"):
+        squared = weights[used] ** 2
+        if values is not None and values.dtype.kind in "fiub":
+            columns = slice(None) if len(used) == len(weights) else used
+            blocks = (values[at : at + 1024, columns] for at in range(0, len(values), 1024))
+            sums = np.concatenate([np.square(block, dtype=float) @ squared for block in blocks])
+        elif isinstance(X, SparseTable):
+            sums = X.take(np.arange(X.n_rows)).tocsr()[:, used].astype(float).power(2) @ squared
+        else:
+            assert isinstance(X, Table)
+            terms = (
+                np.square(numbers(X.column(int(at))) * weights[at], dtype=float) for at in used
+            )
+            sums = sum(terms, np.zeros(X.n_rows))
+    return np.asarray(np.sqrt(sums))
 
 
 def numbers(column: pd.Series) -> Array:

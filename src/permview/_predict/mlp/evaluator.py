@@ -14,6 +14,8 @@ from permview._predict.mlp.layers import ACTIVATIONS, IDENTITY, activate, first_
 from permview._predict.pairs import dense, table_values
 from permview._predict.pairs.evaluator import PairEvaluator
 from permview._predict.pairs.tiles import Tile
+from permview._predict.recognise import row_sizes
+from permview._predict.rounding import outliers, typical_size, without_outliers
 
 CHUNK_BYTES = 1 << 20
 """For the units of the pairs that go through the later layers together."""
@@ -31,7 +33,7 @@ class Mlp(PairEvaluator):
     def __init__(self, baseline: Baseline, workload: Workload, model: Any) -> None:
         if model.activation not in ACTIVATIONS:
             raise Unsupported(f"the activation {model.activation!r} is not a usual one")
-        self._values = table_values(baseline.table)
+        values = table_values(baseline.table)
         self._activation = ACTIVATIONS.index(model.activation)
         layers = list(map(Layer, map(_flushed, model.coefs_), map(dense, model.intercepts_)))
         self.n_outputs = len(layers[-1].biases)
@@ -45,9 +47,14 @@ class Mlp(PairEvaluator):
         self.link = Link(np.exp if model.out_activation_ == "exp" else None)
         if hasattr(model, "classes_"):
             self.link = Link(logistic, np.asarray(model.classes_))
-        self.slack = _slack(layers, self._values, model.coefs_[0].dtype)
+        is_amount = self.link.inverse is None
+        typical = 1 + (typical_size(baseline.predictions["predict"]) if is_amount else 0)
+        precision = model.coefs_[0].dtype
+        self.outliers = outliers(row_sizes(values, _gains(model)), typical, precision)
+        self._values = without_outliers(values, self.outliers)
+        self.slack = _slack(layers, self._values, precision)
         is_used = self._first.weights.any(axis=1)
-        seen = self._values if is_used.all() else np.where(is_used, self._values, 0)
+        seen = values if is_used.all() else np.where(is_used | self.outliers[:, None], values, 0)
         super().__init__(baseline, workload, model, seen)
 
     def margins(self, tile: Tile) -> Floats:
@@ -102,6 +109,15 @@ def _padded(layers: Sequence[Layer]) -> list[Layer]:
     idle = (0, -len(biases) % 16)
     first = Layer(np.pad(weights, ((0, 0), idle)), np.pad(biases, idle))
     return [first, last._replace(weights=np.pad(last.weights, (idle, (0, 0))))]
+
+
+def _gains(model: Any) -> Floats:
+    """About how far a change of 1 in each column can move the margins."""
+    squares = np.ones(model.coefs_[-1].shape[1])
+    for weights in model.coefs_[:0:-1]:
+        squares = dense(weights) ** 2 @ squares
+    # Never 0, so that a value whose square overflows always counts.
+    return np.asarray(np.sqrt(dense(model.coefs_[0]) ** 2 @ squares) + 1e-90)
 
 
 def _slack(layers: Sequence[Layer], values: Floats, dtype: Any) -> float:

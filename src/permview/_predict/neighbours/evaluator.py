@@ -1,25 +1,30 @@
 """Lays out a k-NN model's training rows for the search, and bounds its rounding."""
 
-from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from permview._base.types import Array, Columns, Floats, Predictions
-from permview._predict.base import Baseline, Request, Workload
+from permview._predict.base import Baseline, Evaluator, Request, Unsupported, Workload
 from permview._predict.links import Link
 from permview._predict.neighbours import is_single_precision
 from permview._predict.neighbours.search import Space, search
-from permview._predict.neighbours.tables import in_tables
+from permview._predict.neighbours.tables import InTables
 from permview._predict.neighbours.vote import WEIGHT_ERROR, Voters
 from permview._predict.pairs import dense, private, table_values
 from permview._predict.pairs.distinct import Pairs
-from permview._predict.pairs.evaluator import Answers, PairEvaluator
+from permview._predict.pairs.evaluator import PairEvaluator
 from permview._predict.pairs.tiles import Tile
+from permview._predict.recognise import row_sizes
+from permview._predict.rounding import outliers, without_outliers
 from permview._predict.threads import openmp_threads
 
 MOST_TERMS = 10
 """Where a shuffle changes more terms of a distance, the model is as fast."""
+_LARGEST_VALUE = 1e100
+"""In the training rows. Squares of larger values could overflow."""
+_SMALLEST_NORM = 1e-70
+"""Is added to every norm, so that the model settles distances whose squares could underflow."""
 
 
 class Neighbours(PairEvaluator):
@@ -27,9 +32,14 @@ class Neighbours(PairEvaluator):
 
     def __init__(self, baseline: Baseline, workload: Workload, model: Any, squared: bool) -> None:
         points, values = dense(private(model, "_fit_X")), table_values(baseline.table)
+        if not max(points.max(), -points.min()) < _LARGEST_VALUE:
+            raise Unsupported("the training rows have values whose squares could overflow")
         # Around the medians, distances round less, and most one-hot values stay zero.
         centre = np.median(points, axis=0)
-        self._values = values - centre
+        ones = np.ones(len(centre))
+        reach = row_sizes(points - centre, ones).max() + np.abs(centre).max()
+        self.outliers = outliers(row_sizes(values, ones), reach + 1, float)
+        self._values = without_outliers(values, self.outliers) - centre
         self._shares = np.count_nonzero(self._values, axis=0) / len(values)
         is_brute = private(model, "_fit_method") == "brute"
         eps = np.finfo(np.float32 if is_single_precision(model) else float).eps
@@ -38,7 +48,7 @@ class Neighbours(PairEvaluator):
             points=dense((points - centre).T),
             squared=squared,
             error=float(8 * (np.sqrt(len(centre)) + 2) * eps),
-            offset=float(centre @ centre) if squared and is_brute else 0.0,
+            offset=_SMALLEST_NORM + (float(centre @ centre) if squared and is_brute else 0.0),
             list_size=200 + 16 * int(model.n_neighbors),
         )
         self._voters = _voters(model, list(baseline.predictions) == ["predict"])
@@ -68,17 +78,15 @@ class Neighbours(PairEvaluator):
     def needs_own_baseline(self, sampled: bool) -> bool:
         return sampled and self._ties_vary
 
-    def ties(self, request: Request, pairs: Pairs, answers: Answers) -> Array:
-        ties = super().ties(request, pairs, answers)
+    def ties(self, request: Request, pairs: Pairs, predictions: Predictions, exact: Array) -> Array:
+        ties = super().ties(request, pairs, predictions, exact)
         if self.needs_own_baseline(request.rows is not None):
             is_tied = np.append(np.isnan(self.own_margins[0]), False)
             ties |= is_tied.take(pairs.places, mode="clip")
         return ties
 
-    def settle(self, questions: Sequence[Request], n_scored: int) -> Iterator[Predictions]:
-        if self._ties_vary:
-            return in_tables(self.baseline, questions, n_scored)
-        return super().settle(questions, n_scored)
+    def model_for(self, n_scored: int) -> Evaluator:
+        return InTables(self.baseline, n_scored) if self._ties_vary else super().model_for(n_scored)
 
 
 def _voters(model: Any, labels_only: bool) -> Voters:

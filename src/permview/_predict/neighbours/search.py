@@ -182,17 +182,23 @@ def _shortlist(
 
     scale, ends = (_BUCKETS - 1) / max(cut, 1e-100), np.zeros(_BUCKETS + 1, np.intp)
     for at in range(size):
-        ends[int(max(floors[scratch[at]], 0.0) * scale) + 1] += 1
+        ends[_bucket(floors[scratch[at]] * scale) + 1] += 1
     for bucket in range(_BUCKETS):
         ends[bucket + 1] += ends[bucket]
     for at in range(size):
-        bucket = int(max(floors[scratch[at]], 0.0) * scale)
+        bucket = _bucket(floors[scratch[at]] * scale)
         listed[ends[bucket]] = scratch[at]
         ends[bucket] += 1
     floor = cut
     for at in range(size - 1, -1, -1):
         list_floors[at] = floor = min(floor, floors[listed[at]])
     return cut, size
+
+
+@step
+def _bucket(position: float) -> int:
+    """In bounds for any value, infinity and NaN included."""
+    return int(min(position, _BUCKETS - 1)) if position > 0 else 0
 
 
 @step

@@ -11,10 +11,20 @@ import numpy as np
 
 from permview._adapters.data import Swap
 from permview._base.types import Predictions
-from permview._predict.base import Baseline, Request
+from permview._predict.base import Baseline, Evaluator, Request
 
 
-def in_tables(baseline: Baseline, questions: Sequence[Request], size: int) -> Iterator[Predictions]:
+class InTables(Evaluator):
+    def __init__(self, baseline: Baseline, size: int) -> None:
+        self.baseline, self._size = baseline, size
+
+    def predict(self, requests: Sequence[Request]) -> Iterator[Predictions]:
+        return _in_tables(self.baseline, requests, self._size)
+
+
+def _in_tables(
+    baseline: Baseline, questions: Sequence[Request], size: int
+) -> Iterator[Predictions]:
     """Each question is one repeat of given rows. The last table is filled up with copies."""
     rows = np.concatenate([np.ravel(each.rows) for each in questions if each.rows is not None])
     edges = np.cumsum([0, *(each.donors.size for each in questions)])

@@ -1,6 +1,6 @@
 """From a kernel's margins for each distinct pair to the model's own answers."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -8,12 +8,12 @@ import numpy as np
 
 from permview._base.cancel import checkpoint
 from permview._base.types import Array, Columns, Floats, Indices, Predictions
-from permview._predict.base import Baseline, Evaluator, Request, Unsupported, Workload
+from permview._predict.base import Baseline, Evaluator, Request, Workload
 from permview._predict.batched import Batched
 from permview._predict.jit import first_call
 from permview._predict.pairs.distinct import PairFinder, Pairs
-from permview._predict.pairs.ranks import close_in_rank
 from permview._predict.pairs.tiles import Tile, Tiling, on_threads
+from permview._predict.rounding import check_margins, error_scale, near_ties, settle
 from permview._predict.threads import threads_for
 
 BATCH_BYTES = 96 << 20
@@ -38,6 +38,8 @@ class PairEvaluator(Evaluator):
     tile_rows: int
     """The most rows in a tile. They bound its memory, and the time between checkpoints."""
     tile_pairs = 1 << 21
+    outliers: Array | None = None
+    """The rows of X that the kernel cannot take, as recipient or donor."""
     own_margins: Floats
     """Outputs x the rows of X."""
 
@@ -73,28 +75,22 @@ class PairEvaluator(Evaluator):
     def _predict(self, requests: Sequence[Request]) -> list[Predictions]:
         batch = list(self._finder.find(requests))
         answers = self._answers(batch)
-        n, n_scored = self.baseline.table.n_rows, requests[0].donors.shape[1]
-        doubts = [np.flatnonzero(each.exact[n:]) for each in answers]
-        questions = [
-            Request(pairs.columns, pairs.donors[at][None], pairs.rows[at][None])
-            for pairs, at in zip(batch, doubts, strict=True)
+        n, model = self.baseline.table.n_rows, self.model_for(requests[0].donors.shape[1])
+        unknown = [
+            (
+                Request(pairs.columns, pairs.donors[None], pairs.rows[None]),
+                {method: values[None, n:] for method, values in each.predictions.items()},
+                each.exact[None, n:],
+            )
+            for pairs, each in zip(batch, answers, strict=True)
         ]
-        for number, method, values in self._ask(questions, n_scored):
-            answers[number].predictions[method][n + doubts[number]] = values
-
-        results, ties, questions = [], [], []
+        list(settle(model, unknown))  # which writes to `answers`
+        waiting = []
         for request, pairs, each in zip(requests, batch, answers, strict=True):
             checkpoint()
-            results.append({key: v.take(pairs.places, 0) for key, v in each.predictions.items()})
-            where = np.flatnonzero(self.ties(request, pairs, each))
-            ties.append(at := np.unravel_index(where, pairs.places.shape))
-            rows = np.broadcast_to(
-                np.arange(n) if request.rows is None else request.rows, pairs.places.shape
-            )
-            questions.append(Request(request.columns, request.donors[at][None], rows[at][None]))
-        for number, method, values in self._ask(questions, n_scored):
-            results[number][method][ties[number]] = values
-        return results
+            spread = {key: values.take(pairs.places, 0) for key, values in each.predictions.items()}
+            waiting.append((request, spread, self.ties(request, pairs, spread, each.exact)))
+        return list(settle(model, waiting))
 
     def _answers(self, batch: Sequence[Pairs]) -> list[Answers]:
         """A pair that is marked as exact is one that the model must still be asked for."""
@@ -113,7 +109,7 @@ class PairEvaluator(Evaluator):
         def fill(start: int, stop: int) -> None:
             checkpoint()
             tile = tiling.tile(start, stop)
-            margins = self.margins(tile)
+            margins = self._known_margins(tile)
             for feature, at in enumerate(quick):
                 checkpoint()
                 first, last = tiling.starts[feature, [start, stop]]
@@ -129,9 +125,9 @@ class PairEvaluator(Evaluator):
     def _finish(self, margins: Floats, rows: Indices) -> tuple[Predictions, Array]:
         """Where a shuffle leaves the margins as they were, the scores stay the model's own."""
         predictions, doubt = self._apply(margins)
-        if scores := [method for method in predictions if not self._gives_labels(method)]:
+        if scores := [method for method in predictions if not self.link.gives_labels(method)]:
             changes = np.abs(margins - self.own_margins.take(rows, axis=1))
-            kept = np.flatnonzero((changes <= self._noise).all(axis=0))
+            kept = np.flatnonzero((changes <= self._noise.take(rows, axis=1)).all(axis=0))
             for method in scores:
                 predictions[method][kept] = self.baseline.predictions[method][rows[kept]]
         return predictions, doubt
@@ -142,44 +138,28 @@ class PairEvaluator(Evaluator):
         known = np.where(doubt, 0, margins).T
         for method in self.baseline.predictions:
             predictions[method] = values = self.link.apply(method, known)
-            if not self._gives_labels(method):
+            if not self.link.gives_labels(method):
                 doubt |= np.isnan(values if values.ndim == 1 else values[:, 0])
             elif self.slack:
                 doubt |= self.link.undecided(known, self.slack)
         return predictions, doubt
 
-    def ties(self, request: Request, pairs: Pairs, answers: Answers) -> Array:
+    def ties(self, request: Request, pairs: Pairs, predictions: Predictions, exact: Array) -> Array:
         """Repeats x rows: where the model must settle the order of the scores."""
-        ties = np.zeros(pairs.places.shape, dtype=bool)
-        if self._ranked and self.slack and self.link.classes is not None:
-            for method, scores in answers.predictions.items():
-                if method == "predict":
-                    continue
-                columns, error = scores.reshape(len(scores), -1).T, partial(self._error, method)
-                if method == "predict_proba" and len(columns) == 2:
-                    columns, error = columns[1:], partial(_of_both_classes, error)
-                for column in columns:
-                    ties |= close_in_rank(column, answers.exact, pairs.places, error)
-        return ties
+        if self._ranked and self.slack:
+            return near_ties(self, predictions, exact[pairs.places], pairs.places)
+        return np.zeros(pairs.places.shape, dtype=bool)
 
-    def settle(self, questions: Sequence[Request], n_scored: int) -> Iterator[Predictions]:
-        """The model's own answers, for rows out of shuffled tables of `n_scored` rows."""
-        return self._model.predict(questions)
+    def model_for(self, n_scored: int) -> Evaluator:
+        """Gives the model's own answers, for rows out of shuffled tables of `n_scored` rows."""
+        return self._model
 
-    def _ask(self, questions: Sequence[Request], n_scored: int) -> Iterator[tuple[int, str, Array]]:
-        """The number of each question that has any rows, a method, and the model's answer."""
-        numbers = [number for number, each in enumerate(questions) if each.donors.size]
-        replies = self.settle([questions[at] for at in numbers], n_scored) if numbers else ()
-        for number, reply in zip(numbers, replies, strict=True):
-            for method, values in reply.items():
-                yield number, method, values[0]
-
-    def _error(self, method: str, scores: Array) -> Array:
-        error = self.rounding(method, scores)
-        return np.zeros(scores.shape) if error is None else error
-
-    def _gives_labels(self, method: str) -> bool:
-        return method == "predict" and self.link.classes is not None
+    def _known_margins(self, tile: Tile) -> Floats:
+        margins = self.margins(tile)
+        if self.outliers is not None and self.outliers.any():
+            rows = np.tile(tile.rows, len(tile.starts)).repeat(np.diff(tile.starts).ravel())
+            margins[:, self.outliers[rows] | self.outliers[tile.donors]] = np.nan
+        return margins
 
     def _cut(self, tiling: Tiling) -> list[tuple[int, int]]:
         most_rows = min(self.tile_rows, -(-len(tiling.rows) // self._n_threads))
@@ -193,29 +173,11 @@ class PairEvaluator(Evaluator):
 
         def check(start: int, stop: int) -> Floats:
             checkpoint()
-            margins = self.margins(tiling.tile(start, stop))
-            predictions, doubt = self._apply(margins)
-            for method, ours in predictions.items():
-                theirs = self.baseline.predictions[method][start:stop]
-                if ours.shape != theirs.shape or not self._agree(method, ours, theirs, ~doubt):
-                    raise Unsupported(f"the {self.name} path disagreed with the model")
+            margins = self._known_margins(tiling.tile(start, stop))
+            theirs = {key: each[start:stop] for key, each in self.baseline.predictions.items()}
+            check_margins(self, margins.T, theirs)
             return margins
 
         first, *others = self._cut(tiling)  # the first may compile, which is for this thread to do
         self.own_margins = np.hstack([check(*first), *on_threads(check, others, self._n_threads)])
-        self._noise = 16 * np.finfo(float).eps * np.abs(np.nan_to_num(self.own_margins)).max()
-
-    def _agree(self, method: str, ours: Array, theirs: Array, sure: Array) -> bool:
-        ours, theirs = ours[sure], theirs[sure]
-        if self._gives_labels(method):
-            return bool((ours == theirs).all())
-        limit = 4 * self.slack + 16 * np.finfo(theirs.dtype).eps
-        if self.link.classes is not None:
-            return bool((np.abs(ours - theirs) <= limit + self._error(method, theirs)).all())
-        return bool(np.allclose(ours, theirs, rtol=limit if self.link.inverse else 0, atol=limit))
-
-
-def _of_both_classes(error: Callable[[Array], Array], chances: Array) -> Array:
-    """The first class has 1 less the chance of the second, and so the same order, but rounded."""
-    errors = error(chances)
-    return np.asarray(errors + np.finfo(chances.dtype).eps * (errors > 0))
+        self._noise = 16 * np.finfo(float).eps * error_scale(self.own_margins)

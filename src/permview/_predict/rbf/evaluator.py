@@ -8,7 +8,7 @@ import pandas as pd
 
 from permview._base.cancel import checkpoint
 from permview._base.types import Floats
-from permview._predict.base import Baseline, Workload
+from permview._predict.base import Baseline, Unsupported, Workload
 from permview._predict.links import Link
 from permview._predict.pairs import table_values
 from permview._predict.pairs.evaluator import PairEvaluator
@@ -16,6 +16,8 @@ from permview._predict.pairs.tiles import Tile
 from permview._predict.rbf import Machine
 from permview._predict.rbf.sums import Block, Levels, add_block
 from permview._predict.rbf.votes import votes_of
+from permview._predict.recognise import row_sizes
+from permview._predict.rounding import outliers, without_outliers
 
 BLOCK_VECTORS = 128
 
@@ -26,7 +28,14 @@ class Rbf(PairEvaluator):
     def __init__(
         self, baseline: Baseline, workload: Workload, model: Any, machine: Machine
     ) -> None:
-        self._values, self._machine = table_values(baseline.table), machine
+        values, self._machine = table_values(baseline.table), machine
+        weights = np.full(values.shape[1], np.sqrt(machine.gamma))
+        reach = row_sizes(machine.vectors, weights).max() + 1
+        if not reach < 1e100:
+            raise Unsupported("the training rows have values whose squares could overflow")
+        # The exponents hold the squares of these sizes, so the sizes get half the digits.
+        self.outliers = outliers(row_sizes(values, weights), reach, np.float32)
+        self._values = without_outliers(values, self.outliers)
         self._blocks = list(_blocks(machine))
         self.n_outputs = len(machine.intercepts)
         self.tile_rows = int(np.clip(150_000 // max(len(workload.features), 1), 256, 2048))
@@ -34,7 +43,7 @@ class Rbf(PairEvaluator):
         self.link = Link()
         if hasattr(model, "classes_"):
             self.link = votes_of(model, self.slack, "predict_proba" in baseline.predictions)
-        super().__init__(baseline, workload, model, self._values)
+        super().__init__(baseline, workload, model, values)
 
     def margins(self, tile: Tile) -> Floats:
         found = [pd.factorize(tile.donors[own[0] : own[-1]]) for own in tile.starts]

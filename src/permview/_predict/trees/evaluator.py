@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from permview._base.types import Array, Columns, Floats, Indices, Predictions
+from permview._base.types import Array, Columns, Floats, Indices
 from permview._predict.base import Baseline, Request, Spans, Workload
 from permview._predict.jit import first_call
 from permview._predict.margins import CHUNK_BYTES, MarginEvaluator, Margins
 from permview._predict.recognise import unwrap
+from permview._predict.rounding import Disagreed
 from permview._predict.threads import threads_for
 from permview._predict.trees import verify
 from permview._predict.trees.blocks import block_size, in_blocks
@@ -35,7 +36,6 @@ _BITS = np.uint32(1) << np.arange(LANES, dtype=np.uint32)[:, None]
 
 class TreeEvaluator(MarginEvaluator):
     name = "trees"
-    is_checked = True
     is_sum = True
     """Whether margins are exact sums of leaves, which pruning and sweeping rely on."""
 
@@ -62,6 +62,7 @@ class TreeEvaluator(MarginEvaluator):
 
     def _check(self, ensemble: Ensemble, rows: Indices, sums: Floats) -> None:
         """Compare with the model, and learn the offset and the slack from that."""
+        verify.check_resolution(self, self.layout)
         offset, self.slack = verify.calibrate(
             ensemble, self.layout, self.baseline.table, rows, sums
         )
@@ -98,6 +99,9 @@ class TreeEvaluator(MarginEvaluator):
                 values = _pick(parts[0] if len(parts) == 1 else np.concatenate(parts), places)
                 masks = [out.moved[feature] for out in passes]
                 yield Margins(values, partial(_unpack, masks, n_repeats, places))
+
+    def exact(self, margins: Margins) -> Array | None:
+        return ~margins.moved() if margins.moved else None
 
     def levels(self, columns: Columns) -> Indices:
         channels = self.layout.channels(columns)
@@ -188,11 +192,10 @@ class MedianEvaluator(TreeEvaluator):
         median(*arguments)
 
     def _check(self, ensemble: Ensemble, rows: Indices, sums: Floats) -> None:
-        is_sure = ~np.isnan(sums[:, 0])
-        verify.check(self, self.layout, rows[is_sure], sums[is_sure])
+        verify.check(self, self.layout, rows, sums)
 
-    def near_ties(self, margins: Floats, predictions: Predictions) -> Array:
-        return np.isnan(predictions["predict"])
+    def undecided(self, margins: Floats) -> Array:
+        return np.isnan(margins[..., 0])
 
 
 def evaluator_for(baseline: Baseline, ensemble: Ensemble, workload: Workload) -> TreeEvaluator:
@@ -201,7 +204,7 @@ def evaluator_for(baseline: Baseline, ensemble: Ensemble, workload: Workload) ->
     order, nodes = ensemble.in_order, ensemble.nodes
     if order and workload.ranked and set(baseline.predictions) != {"predict"}:
         nodes = nodes._replace(values=order.values.astype(float, copy=False))
-        with suppress(verify.Disagreed):  # another version of the library may round otherwise
+        with suppress(Disagreed):  # another version of the library may round otherwise
             return ReplayEvaluator(
                 baseline, replace(ensemble, nodes=nodes, link=order.link), workload
             )

@@ -70,11 +70,14 @@ def lay_out(ensemble: Ensemble, table: Table) -> Layout:
     splits, roots = _renumber(nodes, inner)
     channels: list[Array] = []
     columns, categorical, sides = [], [], bytearray()
-    for column, at in _by_column(nodes.column[inner], table):
+    is_category = np.zeros(len(nodes.left), dtype=bool)
+    is_category[list(nodes.categories)] = True
+    for column, by_category, at in _by_column(nodes.column[inner], is_category[inner], table):
         checkpoint()
-        values, members = ensemble.read(column, table.column(column)), inner[at]
+        with np.errstate(over="ignore"):  # to single precision, as in the model
+            values, members = ensemble.read(column, table.column(column)), inner[at]
         splits["channel"][at] = len(channels)
-        if by_category := members[0] in nodes.categories:
+        if by_category:
             new, splits["cut"][at] = _code_categories(values, nodes, members, sides)
         else:
             new, splits["cut"][at] = _code_numbers(values, nodes.threshold[members])
@@ -84,7 +87,7 @@ def lay_out(ensemble: Ensemble, table: Table) -> Layout:
         categorical += [by_category] * len(new)
     values, outputs, firsts = _leaf_values(nodes)
     reach = _reach(nodes)
-    unit = 2.0 ** (int(np.frexp(reach)[1]) - 60)
+    unit = 2.0 ** max(int(np.frexp(reach)[1]) - 60, -1022)
     trees = Trees(
         splits=splits,
         sides=np.array(sides, np.uint8),
@@ -117,16 +120,22 @@ def _renumber(nodes: Nodes, inner: Indices) -> tuple[Array, Array]:
     return splits, number[starts].astype(np.uint32)
 
 
-def _by_column(tested: Array, table: Table) -> Iterator[tuple[int, Indices]]:
-    """Each column that is tested, with the splits that test it."""
+def _by_column(
+    tested: Array, is_category: Array, table: Table
+) -> Iterator[tuple[int, bool, Indices]]:
+    """Each column and kind of split, with those splits. A column can have both kinds."""
     if not len(tested):
         raise Unsupported("the trees have no splits")
+    if tested.max() >= table.width:
+        raise Unsupported("the columns are not those that the model was fitted on")
+    tested = 2 * tested.astype(np.intp) + is_category
     counts = np.bincount(tested)
     used = np.flatnonzero(counts)
     if (4 * len(used) - table.row_bytes) * table.n_rows > SPARE_BYTES:
         raise Unsupported("X is too large to hold densely")
     order = np.argsort(tested.astype(np.min_scalar_type(used[-1])), kind="stable")
-    return zip(used.tolist(), np.split(order, np.cumsum(counts[used])[:-1]), strict=True)
+    splits = np.split(order, np.cumsum(counts[used])[:-1])
+    return zip((used // 2).tolist(), (used % 2 == 1).tolist(), splits, strict=True)
 
 
 def _code_numbers(values: Array, thresholds: Array) -> tuple[list[Array], Array]:
@@ -148,6 +157,8 @@ def _code_categories(
 ) -> tuple[list[Array], Array]:
     """One channel, and the cuts. Each split's side for each code is appended to `sides`."""
     levels, codes = np.unique(np.nan_to_num(np.trunc(values), nan=-np.inf), return_inverse=True)
+    if len(sides) + len(members) * len(levels) > SPARE_BYTES:  # also keeps the cuts in 32 bits
+        raise Unsupported("a column has too many categories")
     listed = [nodes.categories[node] for node in members.tolist()]
     split = np.repeat(np.arange(len(listed)), [len(each) for each in listed])
     category = np.concatenate(listed)

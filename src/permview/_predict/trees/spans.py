@@ -77,7 +77,7 @@ def _predict(
             rows, low, high = spans.T.astype(np.intp)
             request = Request(features[feature], donors[feature][low][None], rows[None])
             predictions = evaluator.answers(Margins(margins[None]), rows[None])
-            ties = np.flatnonzero(evaluator.near_ties(margins[None], predictions))
+            ties = evaluator.undecided(margins[None])
             runs.append((feature, rows, low, high))
             waiting.append((request, predictions, ties))
     for run, predictions in zip(runs, evaluator.settle(waiting), strict=True):

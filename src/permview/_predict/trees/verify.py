@@ -5,27 +5,35 @@ from collections.abc import Iterator
 import numpy as np
 
 from permview._adapters.data import Table
-from permview._base.types import Floats, Indices, Predictions
+from permview._base.types import Floats, Indices
 from permview._predict.base import Request, Unsupported
 from permview._predict.batched import Batched
-from permview._predict.margins import MarginEvaluator, Margins
+from permview._predict.margins import MarginEvaluator
+from permview._predict.rounding import Disagreed, check_margins, typical_size
 from permview._predict.trees.ensemble import Ensemble
 from permview._predict.trees.layout import Layout
 
 N_ROWS = 128
-_DISAGREED = "the trees path disagreed with the model on sample rows"
-
-
-class Disagreed(Unsupported):
-    """The sample rows came out otherwise than the model has them."""
 
 
 def sample(layout: Layout) -> Indices:
-    """Rows from all over the table, and one of each category."""
+    """Rows from all over the table, with each channel's extremes and one of each category."""
     n = len(layout.codes)
     channels = np.flatnonzero(layout.categorical)
     firsts = [np.unique(layout.codes[:, channel], return_index=True)[1] for channel in channels]
-    return np.unique(np.concatenate([np.arange(0, n, -(-n // N_ROWS)), *firsts]))
+    extremes = [pick(layout.codes[:, :N_ROWS], axis=0) for pick in (np.argmin, np.argmax)]
+    return np.unique(np.concatenate([np.arange(0, n, -(-n // N_ROWS)), *extremes, *firsts]))
+
+
+def check_resolution(evaluator: MarginEvaluator, layout: Layout) -> None:
+    """Leaves are held as multiples of one unit, which a huge leaf makes too coarse for the rest."""
+    link, trees = evaluator.link, layout.trees
+    step, typical = trees.unit * np.sqrt(len(trees.roots)), 1.0
+    if link.classes is None and link.inverse is not np.exp:
+        step = link.apply("predict", np.array([[step]]))[0]
+        typical = typical_size(evaluator.baseline.predictions["predict"][:]) or np.inf
+    if step > 1e-10 * typical:
+        raise Unsupported("some leaves are so large that a shortcut would lose the others' digits")
 
 
 def calibrate(
@@ -38,7 +46,7 @@ def calibrate(
     offset = np.median(gaps, axis=0)
     slack = _slack(ensemble, layout, sums, offset)
     if not (np.abs(gaps - offset) <= slack).all():
-        raise Disagreed(_DISAGREED)
+        raise Disagreed("trees")
     return offset, slack
 
 
@@ -61,13 +69,11 @@ def _slack(ensemble: Ensemble, layout: Layout, sums: Floats, offset: Floats) -> 
 def check(evaluator: MarginEvaluator, layout: Layout, rows: Indices, margins: Floats) -> None:
     """Compare the `margins` of `rows` with the baseline, and try the doubtful categories."""
     baseline, some = evaluator.baseline, rows[None, :N_ROWS]
-    _compare(
-        evaluator, margins, {key: values[rows] for key, values in baseline.predictions.items()}
-    )
+    check_margins(evaluator, margins, {key: v[rows] for key, v in baseline.predictions.items()})
     probes = [Request((at,), np.full_like(some, row), some) for at, row in _unnamed(layout)]
     answers = Batched(baseline, noise=None).predict(probes)
     for ours, theirs in zip(evaluator.margins(probes), answers, strict=True):
-        _compare(evaluator, ours.values, theirs)
+        check_margins(evaluator, ours.values[0], {key: v[0] for key, v in theirs.items()})
 
 
 def _unnamed(layout: Layout) -> Iterator[tuple[int, int]]:
@@ -78,14 +84,3 @@ def _unnamed(layout: Layout) -> Iterator[tuple[int, int]]:
         cuts = trees.splits["cut"][trees.splits["channel"] == channel]
         for row in firsts[trees.sides[~cuts[:, None] + levels].all(axis=0)][:64]:
             yield int(layout.columns[channel]), row
-
-
-def _compare(evaluator: MarginEvaluator, margins: Floats, theirs: Predictions) -> None:
-    link, limit = evaluator.link, 4 * evaluator.slack
-    for method, ours in evaluator.answers(Margins(margins), slice(None)).items():
-        if link.classes is not None and method == "predict":
-            agree = (ours == theirs[method]) | link.undecided(margins, evaluator.slack)
-        else:
-            agree = np.isclose(ours, theirs[method], rtol=limit, atol=limit)
-        if not agree.all():
-            raise Disagreed(_DISAGREED)
