@@ -37,6 +37,8 @@ def factorize(column: pd.Series, *, sort: bool = False) -> tuple[Indices, list[A
     """The distinct values, and each row's position among them: -1 if it is missing."""
     if column.dtype == np.float16:  # pandas has no index of these
         column = column.astype(float)
+    elif isinstance(column.dtype, pd.ArrowDtype):  # a dictionary would keep its unused values
+        column = column.astype(object)
     try:
         codes, found = pd.factorize(column, sort=sort)
     except (TypeError, NotImplementedError):

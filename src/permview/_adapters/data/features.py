@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from permview._adapters.data.columns import factorize
 from permview._adapters.data.table import Table
 from permview._base.errors import nearest
 from permview._base.types import Array, Columns
@@ -121,7 +122,7 @@ def is_mask(groups: Any) -> bool:
 
 
 def masked_groups(mask: Array, row_shape: tuple[int, ...]) -> dict[str, Columns]:
-    """The cells that share each id in a mask laid over one row of X."""
+    """The cells that share each id in a mask laid over one row of X. A blank is no id."""
     try:
         ids = np.broadcast_to(mask, (1, *row_shape)).ravel()
     except ValueError:
@@ -129,7 +130,8 @@ def masked_groups(mask: Array, row_shape: tuple[int, ...]) -> dict[str, Columns]
             f"groups: a mask of shape {mask.shape} does not fit rows of shape {row_shape}. "
             "To name the columns of each group, groups must be a dict."
         ) from None
-    return {str(key): tuple(np.flatnonzero(ids == key).tolist()) for key in np.unique(ids)}
+    codes, keys = factorize(pd.Series(ids), sort=True)
+    return {str(key): tuple(np.flatnonzero(codes == at).tolist()) for at, key in enumerate(keys)}
 
 
 def list_features(header: Header, groups: Mapping[str, Columns], wanted: Any) -> list[Feature]:
