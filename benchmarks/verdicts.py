@@ -95,13 +95,14 @@ def one_split(draw, n, rng, loss=None, reads_x=False):
     return result, truth_of_fixed_model(loss or mean_loss)
 
 
-def cross_validated(model, draw, n, rng):
+def cross_validated(model, draw, n, rng, n_folds=5):
     X, y, options = draw(rng, n)
     kind = model_selection.GroupKFold if options else model_selection.KFold
-    splits = list(kind(5, shuffle=True, random_state=0).split(X, y, options.get("clusters")))
+    splits = list(kind(n_folds, shuffle=True, random_state=0).split(X, y, options.get("clusters")))
     result = permview.importance(model, X, y, scoring=MSE, cv=splits, n_repeats=10, **options)
     fitted = (clone(model).fit(X[train], y[train]) for train, _ in splits)
-    return result, np.mean([true_importances(each.predict, n=20_000) for each in fitted], axis=0)
+    size = 100_000 // max(n_folds, 5)
+    return result, np.mean([true_importances(each.predict, n=size) for each in fitted], axis=0)
 
 
 CASES: dict[str, Callable[[np.random.Generator], Any]] = {
@@ -109,6 +110,13 @@ CASES: dict[str, Callable[[np.random.Generator], Any]] = {
     "series, lag-1 correlation 0.5, Blocks(10)": partial(one_split, partial(series, 0.5, 10), 1000),
     "series, lag-1 correlation 0.9, Blocks(50)": partial(one_split, partial(series, 0.9, 50), 2000),
     **{f"cv=5, {n}": partial(cross_validated, m, independent, 200) for n, m in MODELS.items()},
+    **{
+        f"cv={k}, {n} rows": partial(
+            cross_validated, MODELS["linear model"], independent, n, n_folds=k
+        )
+        for n in (50, 200)
+        for k in (2, 3, 10, 25)
+    },
     "cv=5, linear model, 100 clusters": partial(
         cross_validated, MODELS["linear model"], clustered, 100
     ),

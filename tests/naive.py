@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 
 def donors(n_rows, n_repeats, seed=0):
@@ -33,3 +34,22 @@ def importances(score, X, n_repeats, seed=0, features=None):
     return np.array(
         [[baseline - score(shuffled(X, columns, rows)) for rows in repeats] for columns in features]
     )
+
+
+def out_of_fold(model, X, y, splits, method="predict", fit=lambda rows: {}):
+    """A function of a table like X. Each row is predicted by the clone that did not see it."""
+
+    def at(table, rows):
+        return table.iloc[rows] if hasattr(table, "iloc") else table[rows]
+
+    splits = list(splits)
+    models = [clone(model).fit(at(X, train), at(y, train), **fit(train)) for train, _ in splits]
+    order = np.argsort(np.concatenate([test for _, test in splits]))
+
+    def predict(table):
+        parts = zip(models, splits, strict=True)
+        return np.concatenate([getattr(m, method)(at(table, test)) for m, (_, test) in parts])[
+            order
+        ]
+
+    return predict

@@ -19,6 +19,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.feature_selection import RFE
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, train_test_split
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import scale
 from sklearn.tree import DecisionTreeClassifier
@@ -214,8 +215,8 @@ def test_weights_that_no_training_takes_weigh_the_scores():
     prefit = eli5.PermutationImportance(LINEAR).fit(X, y, sample_weight=WEIGHTS)
     assert prefit.scores_[0] == pytest.approx(LINEAR.score(X, y, WEIGHTS))
     train, test = next(KFold(2).split(X))
-    folds = eli5.PermutationImportance(make_pipeline(Ridge()), cv=[(train, test)])
-    expected = Ridge().fit(X[train], y[train]).score(X[test], y[test], WEIGHTS[test])
+    folds = eli5.PermutationImportance(KNeighborsRegressor(), cv=[(train, test)])
+    expected = KNeighborsRegressor().fit(X[train], y[train]).score(X[test], y[test], WEIGHTS[test])
     assert folds.fit(X, y, sample_weight=WEIGHTS).scores_[0] == pytest.approx(expected)
 
 

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from catboost import CatBoostRegressor
 from scipy import stats
-from sklearn.base import clone, is_classifier
+from sklearn.base import is_classifier
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_classification
 from sklearn.exceptions import NotFittedError
@@ -16,6 +16,7 @@ from sklearn.feature_selection import RFE, SelectFromModel
 from sklearn.frozen import FrozenEstimator
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, StratifiedKFold
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -24,7 +25,8 @@ from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from permview import PermutationImportance
-from permview._adapters.models.estimators import to_refit
+from permview._adapters.models.clones import unfitted
+from tests import naive
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame(rng.normal(size=(150, 4)), columns=list("abcd"))
@@ -32,17 +34,11 @@ y = 3 * X["a"] - 2 * X["c"] + rng.normal(size=150)
 WEIGHTS = rng.random(150)
 
 
-def loop(model, X, y, splits, weights=None):
-    """scikit-learn's importances, side by side for each fold."""
-    repeats = []
-    for train, test in splits:
-        fit, score = (
-            {} if weights is None else {"sample_weight": weights[r]} for r in (train, test)
-        )
-        fitted = clone(model).fit(X.iloc[train], y[train], **fit)
-        options = {"n_repeats": 2, "random_state": 0, **score}
-        repeats.append(permutation_importance(fitted, X.iloc[test], y[test], **options).importances)
-    return np.hstack(repeats)
+def loop(model, X, y, splits, weights=None, metric=r2_score):
+    """The importances of the folds' models as one predictor."""
+    fit = (lambda rows: {}) if weights is None else lambda rows: {"sample_weight": weights[rows]}
+    predict = naive.out_of_fold(model, X, y, splits, fit=fit)
+    return naive.importances(lambda X: metric(y, predict(X), sample_weight=weights), X, 2)
 
 
 def measure(model, **options):
@@ -54,7 +50,7 @@ def test_prefit_equals_scikit_learn_with_weights():
     ours = measure(model).fit(X, y, sample_weight=WEIGHTS)
     theirs = permutation_importance(model, X, y, n_repeats=2, random_state=0, sample_weight=WEIGHTS)
     np.testing.assert_allclose(ours.results_, theirs.importances.T)
-    np.testing.assert_allclose(ours.feature_importances_, theirs.importances_mean)
+    np.testing.assert_allclose(ours.feature_importances_, theirs.importances_mean.clip(min=0))
     np.testing.assert_allclose(ours.feature_importances_std_, theirs.importances_std)
     np.testing.assert_allclose(ours.scores_, [model.score(X, y, WEIGHTS)] * 2)
     assert ours.score(X, y) == model.score(X, y)
@@ -66,14 +62,15 @@ def test_folds_equal_a_loop_with_groups_and_weights():
     ours = measure(Ridge(), cv=GroupKFold(3)).fit(X, y, groups, sample_weight=WEIGHTS)
     expected = loop(Ridge(), X, y, GroupKFold(3).split(X, y, groups), WEIGHTS)
     np.testing.assert_allclose(ours.result_.importances, expected)
-    np.testing.assert_allclose(ours.result_.folds[1].importances, expected[:, 2:4])
+    np.testing.assert_allclose(ours.results_[2:4], ours.result_.folds[1].importances.T)
     np.testing.assert_allclose(ours.predict(X), Ridge().fit(X, y, WEIGHTS).predict(X))
 
 
 def test_a_classifier_gets_stratified_folds():
     labels = pd.Series(np.where(y > 1, "high", "low"))
     ours = measure(LogisticRegression(), cv=3).fit(X, labels)
-    expected = loop(LogisticRegression(), X, labels, StratifiedKFold(3).split(X, labels))
+    splits = StratifiedKFold(3, shuffle=True, random_state=0).split(X, labels)
+    expected = loop(LogisticRegression(), X, labels, splits, metric=accuracy_score)
     np.testing.assert_allclose(ours.result_.importances, expected, atol=1e-12)
     assert is_classifier(ours)
     assert list(ours.classes_) == ["high", "low"]
@@ -86,7 +83,7 @@ def test_frames_keep_their_names_and_dtypes_and_fit_params_follow_their_rows():
     model = make_pipeline(columns, Ridge())
     expected = loop(model, frame, y, KFold(2).split(frame))
     for data in (frame, pl.from_pandas(frame)):
-        ours = measure(model, cv=2).fit(data, y, ridge__sample_weight=np.ones(150))
+        ours = measure(model, cv=KFold(2)).fit(data, y, ridge__sample_weight=np.ones(150))
         np.testing.assert_allclose(ours.result_.importances, expected)
         assert ours.result_.feature_names == list(frame)
 
@@ -97,12 +94,12 @@ def test_catboost_with_categories_although_it_cannot_be_cloned():
     model = CatBoostRegressor(5, cat_features=["a"], **quiet)
     assert measure(model, cv=2).fit(frame, y).feature_importances_.argmax() == 0
     assert not model.is_fitted()
-    assert not to_refit(make_pipeline(model.fit(frame, y)))[-1].is_fitted()
+    assert not unfitted(make_pipeline(model.fit(frame, y)))[-1].is_fitted()
 
 
 def test_the_interval_is_nadeau_and_bengios_where_folds_disagree():
     steep = y + 4 * X["b"] * np.repeat([-1, 0, 1, 2, 3], 30)
-    result = measure(Ridge(), cv=5).fit(X, steep).result_
+    result = measure(Ridge(), cv=KFold(5)).fit(X, steep).result_
     means = [fold.importances_mean[1] for fold in result.folds]
     half = stats.t.ppf(0.975, 8) * np.sqrt((1 / 5 + 30 / 120) * np.var(means, ddof=1))
     row = result.to_frame().set_index("feature").loc["b"]
@@ -167,7 +164,7 @@ def test_the_pickle_names_nothing_private():
         ({"n_iter": 0}, {}, "n_iter must be"),
         ({}, {"groups": {"ab": ["a", "b"]}}, "To shuffle columns together"),
         ({}, {"epochs": 3}, "Leave out epochs"),
-        ({"cv": 150}, {}, "fewer folds"),
+        ({"cv": 151}, {}, "the number of rows"),
         ({"cv": []}, {}, "no splits"),
     ],
 )

@@ -19,7 +19,7 @@ from scipy import sparse, stats
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.metrics import make_scorer, median_absolute_error
+from sklearn.metrics import make_scorer, median_absolute_error, r2_score
 from sklearn.model_selection import KFold, TimeSeriesSplit, cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
@@ -76,7 +76,7 @@ def test_it_keeps_the_real_features_and_scores_as_scikit_learn_does(plain):
     assert frame.dropped[5] == [] and frame.dropped[1] == ["weak"]
     for size, columns in {5: list(X), 2: REAL, 1: ["strong"]}.items():
         assert frame.features[size] == columns
-        expected = cross_val_score(Ridge(), X[columns], y, cv=FOLDS).mean()
+        expected = r2_score(y, cross_val_predict(Ridge(), X[columns], y, cv=FOLDS))
         assert frame.score[size] == pytest.approx(expected)
 
 
@@ -145,8 +145,8 @@ def test_a_pipeline_that_names_columns_scores_as_one_without_them():
     found = select(encoding("colour", "town"), MIXED, y_mixed)
     assert found.features == ["strong", "colour"]
     assert [each.kind for each in found.findings] == ["held_constant"]
-    expected = cross_val_score(encoding("colour"), MIXED[found.features], y_mixed, cv=FOLDS)
-    assert found.to_frame().query("chosen").score.item() == pytest.approx(expected.mean())
+    said = cross_val_predict(encoding("colour"), MIXED[found.features], y_mixed, cv=FOLDS)
+    assert found.to_frame().query("chosen").score.item() == pytest.approx(r2_score(y_mixed, said))
 
 
 @pytest.mark.parametrize("step", [PCA(5), FunctionTransformer(lambda X: X.iloc[:, 1:4])])
@@ -167,14 +167,14 @@ def test_ordered_rows_are_always_fitted_on_the_past(spy):
     assert all(fit.index.tolist() == list(range(len(fit))) for fit in Spy.fits)
 
 
-@pytest.mark.parametrize(
-    "scoring",
-    [make_scorer(median_absolute_error, greater_is_better=False), lambda m, X, y: m.score(X, y)],
-)
-def test_any_scorer(scoring):
-    found = select(X=X.iloc[:, 1:4], scoring=scoring)
+@pytest.mark.parametrize("needs_model", [False, True])
+def test_any_scorer(needs_model):
+    median, some = make_scorer(median_absolute_error, greater_is_better=False), X.iloc[:, 1:4]
+    found = select(X=some, scoring=(lambda m, X, y: m.score(X, y)) if needs_model else median)
     first = found.to_frame().iloc[0]
-    expected = cross_val_score(Ridge(), X.iloc[:, 1:4], y, cv=FOLDS, scoring=scoring).mean()
+    expected = -median_absolute_error(y, cross_val_predict(Ridge(), some, y, cv=FOLDS))
+    if needs_model:
+        expected = cross_val_score(Ridge(), some, y, cv=FOLDS).mean()
     assert first.low < first.score == pytest.approx(expected)
     assert set(REAL) <= set(found.features)
 
@@ -243,12 +243,13 @@ def test_a_selection_pickles_without_private_names_and_old_ones_open(plain):
     assert repr(pickle.loads(written)) == repr(plain)
     stored = pickle.loads((Path(__file__).parent / "stored" / "selection-1.pickle").read_bytes())
     assert stored.features == REAL
-    assert stored.to_frame().score[3] == pytest.approx(plain.to_frame().score[3])
+    by_fold = cross_val_score(Ridge(), X[REAL], y, cv=FOLDS)  # as that release scored
+    assert stored.to_frame().score[3] == pytest.approx(by_fold.mean())
 
 
 def test_a_closed_widget_lets_go_of_the_data():
     widget = permview.select(Ridge(), X, y, cv=2)
-    table = weakref.ref(widget._run.engine._candidates.table)
+    table = weakref.ref(widget._run.engine._state.candidates.folds.rows.table)
     widget.close()
     gc.collect()
     assert table() is None and widget.result().features == REAL
@@ -275,6 +276,12 @@ def test_the_selector_agrees_with_select(plain):
     pd.testing.assert_frame_equal(selector.result_.to_frame(), plain.to_frame())
 
 
-@parametrize_with_checks([permview.PermutationSelector(Ridge(), cv=2, n_repeats=1)])
+@parametrize_with_checks(
+    [permview.PermutationSelector(Ridge(), cv=2, n_repeats=1)],
+    expected_failed_checks=lambda _: {
+        f"check_sample_weight_equivalence_on_{kind}_data": "repeated rows get other donors"
+        for kind in ("dense", "sparse")
+    },
+)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)

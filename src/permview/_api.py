@@ -6,12 +6,10 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from permview._core.cross_validation import CrossValidation
-from permview._core.engine import Engine
+from permview._core.job import ImportanceJob
 from permview._core.run import Run, blocking
-from permview._core.stages import staged
 from permview._core.steps import Steps
-from permview._inputs import Inputs
+from permview._inputs import read_inputs
 from permview._inputs.folds import Folds
 from permview._inputs.options import Options
 from permview._ui.result import Result
@@ -115,12 +113,15 @@ def importance(model: Any, X: Any, y: Any = None, **options: Any) -> Result:
     >>> permview.importance(tree, X[1::2], y[1::2]).to_frame().feature[0]
     'petal width (cm)'
     """
-    run = Run(_engine(model, X, y, options, live=False))
+    return finish(_engine(model, X, y, options, live=False))
+
+
+def finish(job: Steps) -> Result:
+    """Run to the end in this thread."""
     try:
-        return _warned(Result(blocking(run)))
+        return _warned(Result(blocking(Run(job))), stacklevel=4)
     finally:
-        if run.engine:
-            run.engine.release()
+        job.release()
 
 
 @_takes_options
@@ -160,9 +161,8 @@ def _engine(
     model: Any, X: Any, y: Any, given: dict[str, Any], live: bool, weights: Any = None
 ) -> Steps:
     options = Options.of(given)
-    if options.cv is not None:
-        return CrossValidation(Folds(model, X, y, options, live), weights)
-    return staged(Engine(Inputs(model, X, y, options, live), weights))
+    read = read_inputs if options.cv is None else Folds
+    return ImportanceJob(read(model, X, y, options, live), weights)
 
 
 def _finished(shown: Any) -> Result:
@@ -175,9 +175,9 @@ def _finished(shown: Any) -> Result:
     return result
 
 
-def _warned(result: Result) -> Result:
+def _warned(result: Result, stacklevel: int = 3) -> Result:
     """Outside the widget, the summary of the model's warnings is itself one."""
     for finding in result.findings:
         if finding.kind == "warning":
-            warnings.warn(finding.message, stacklevel=3)
+            warnings.warn(finding.message, stacklevel=stacklevel)
     return result

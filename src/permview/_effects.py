@@ -43,6 +43,7 @@ def effects(
     engine: Literal["auto", "batched", "plain"] = "auto",
     cv: Any = None,
     y: Any = None,
+    fit_params: dict[str, Any] | None = None,
 ) -> Effects:
     """Partial dependence: the mean prediction when every row has the same value of a feature.
 
@@ -77,6 +78,8 @@ def effects(
         Fit a clone on each fold's training rows, and let it predict its test rows.
     y : array, default None
         The true labels. `cv` needs them. For a function, they tell what its classes are.
+    fit_params : dict, default None
+        With `cv`, keywords for ``fit``. Values with an entry per row are cut to the training rows.
 
     Returns
     -------
@@ -110,6 +113,7 @@ def effects(
         n_jobs=n_jobs,
         engine=engine,
         cv=cv,
+        fit_params=fit_params,
     )
     table = read_rows(model, X, y, options).table
     header, truth = Header(table, feature_names), read_truth(y, sample_weight, table.n_rows)
@@ -122,6 +126,10 @@ def effects(
         outputs.get(response_of(outputs))  # raises the model's own fault, if it has one
         return Fitted(outputs, table, rows)
 
+    if cv is None and fit_params:
+        raise ValueError(
+            "fit_params is for a model that is refitted. Pass cv too, or leave it out."
+        )
     if cv is None:
         models = [fitted(model)]
     elif y is None:

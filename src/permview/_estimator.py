@@ -1,25 +1,33 @@
 """Permutation importance as a scikit-learn meta-estimator."""
 
 import copy
-from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, is_classifier
-from sklearn.model_selection import check_cv
-from sklearn.utils import _safe_indexing, get_tags, indexable  # all three are documented API
+from sklearn.base import BaseEstimator, MetaEstimatorMixin
+from sklearn.utils import get_tags, indexable  # all three are documented API
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from permview._adapters.data import as_array, as_table
-from permview._adapters.data.features import Feature
-from permview._adapters.models.estimators import to_refit
-from permview._api import importance
-from permview._base.types import Indices
-from permview._inputs.options import is_whole
-from permview._results.findings import Evidence
-from permview._results.folds import pool
+from permview._adapters.data import Table, as_table
+from permview._adapters.data.truth import read_truth
+from permview._api import finish
+from permview._core.job import ImportanceJob
+from permview._inputs import read_inputs
+from permview._inputs.folds import Folds
+from permview._inputs.options import Options, is_whole
+from permview._inputs.refit import Refit, check_refittable
 from permview._ui.result import Result
+
+
+class _Data(NamedTuple):
+    """The arguments of ``fit``."""
+
+    X: Any
+    y: Any
+    groups: Any
+    sample_weight: Any
+    fit_params: dict[str, Any] | None
 
 
 def _passed_on(name: str) -> Any:
@@ -48,15 +56,18 @@ class PermutationImportance(MetaEstimatorMixin, BaseEstimator):  # type: ignore[
     random_state : int, RandomState or None, default None
         Gives the shuffles of scikit-learn's ``permutation_importance``.
     cv : "prefit", int, splitter, iterable of splits or None, default "prefit"
-        "prefit" measures `estimator` on the rows given to `fit`. Splits measure a clone on each
-        fold's test rows. None fits a clone and measures it on its own training rows.
+        "prefit" measures `estimator` on the rows given to `fit`. Splits are as in `importance`.
+        None fits a clone and measures it on its own training rows.
     refit : bool, default True
         After cross-validation, fit a clone on all rows, so that ``predict`` works.
 
     Attributes
     ----------
-    feature_importances_, feature_importances_std_ : array
-        The mean and standard deviation of `results_`.
+    feature_importances_ : array
+        The mean drop in score, or 0 where that is negative: scikit-learn's selectors go by size,
+        and would keep a feature that harms. `result_` has the signs.
+    feature_importances_std_ : array
+        The standard deviation of `results_`.
     results_ : list of arrays
         The drops in score, one array per fold and repeat.
     scores_ : array
@@ -101,33 +112,28 @@ class PermutationImportance(MetaEstimatorMixin, BaseEstimator):  # type: ignore[
         """Measure the importances.
 
         `groups` goes to the splitter and `fit_params` to the estimator's ``fit``. `sample_weight`
-        weighs the scores, and the training too if the estimator's ``fit`` takes it.
+        weighs the scores, and the training too if the estimator can be trained with weights.
         """
         if not is_whole(self.n_iter) or self.n_iter < 1:
             raise ValueError(f"n_iter must be a positive whole number, not {self.n_iter!r}.")
         self._check_unused(groups, fit_params)
+        if not self._prefit():
+            check_refittable(self.estimator, f"cv={self.cv!r}", ", or pass cv='prefit'")
         X, y, groups, sample_weight = indexable(X, y, groups, sample_weight)
         validate_data(self, X, y, skip_check_array=True)
         if hasattr(self, "estimator_"):  # from an earlier fit
             del self.estimator_
-        if sample_weight is not None:
-            for_training, sample_weight = self._route_weights(sample_weight)
-            if for_training is not None:
-                fit_params["sample_weight"] = for_training
+        data = _Data(X, y, groups, sample_weight, fit_params or None)
         if self._prefit():
             self.estimator_ = self.estimator
         elif self.refit or self.cv is None:
-            self.estimator_ = to_refit(self.estimator).fit(X, y, **fit_params)
-
+            table, refit = self._refit(data)
+            self.estimator_ = refit.fit(table)
         if self._prefit() or self.cv is None:
-            self.result_ = self._measurer()(self.estimator_, X, y, sample_weight)
+            self.result_ = self._measure(self.estimator_, data)
         else:
-            self.result_ = self._cross_validate(X, y, groups, sample_weight, fit_params)
-        self.feature_importances_ = self.result_.importances_mean
-        self.feature_importances_std_ = self.result_.importances_std
-        self.results_ = list(self.result_.importances.T)
-        baselines = [fold.baseline for fold in self.result_.folds or [self.result_]]
-        self.scores_ = np.repeat(baselines, self.n_iter)
+            self.result_ = self._cross_validate(data)
+        self._summarise(self.result_)
         return self
 
     predict = _passed_on("predict")
@@ -155,11 +161,6 @@ class PermutationImportance(MetaEstimatorMixin, BaseEstimator):  # type: ignore[
     def _prefit(self) -> bool:
         return isinstance(self.cv, str) and self.cv == "prefit"
 
-    def _route_weights(self, sample_weight: Any) -> tuple[Any, Any]:
-        """The weights for the training, and those for the scores."""
-        trains = has_fit_parameter(self.estimator, "sample_weight")
-        return sample_weight if trains else None, sample_weight
-
     def _check_unused(self, groups: Any, fit_params: dict[str, Any]) -> None:
         if groups is not None and (self._prefit() or self.cv is None):
             raise ValueError(
@@ -176,40 +177,39 @@ class PermutationImportance(MetaEstimatorMixin, BaseEstimator):  # type: ignore[
         check_is_fitted(self, "estimator_", msg=advice)
         return self.estimator_
 
-    def _measurer(self) -> Callable[[Any, Any, Any, Any], Result]:
-        """A function of (model, X, y, sample_weight), called once for each fold."""
-        return lambda *data: self._measure(*data, random_state=self.random_state)
+    def _refit(self, data: _Data) -> tuple[Table, Refit]:
+        table, seed = as_table(data.X), self.random_state
+        truth = read_truth(data.y, data.sample_weight, table.n_rows)
+        seed = seed if isinstance(seed, int) else None
+        return table, Refit(self.estimator, truth, seed=seed, fit_params=data.fit_params)
 
-    def _measure(self, model: Any, X: Any, y: Any, sample_weight: Any, **options: Any) -> Result:
-        if np.shape(y)[:1] == (1,):
+    def _options(self, data: _Data, **others: Any) -> Options:
+        if np.shape(data.y)[:1] == (1,):
             raise ValueError("There is only 1 sample to shuffle. Use more rows, or fewer folds.")
-        options = {"scoring": self.scoring, "n_repeats": self.n_iter} | options
-        return importance(model, X, y, sample_weight=sample_weight, **options)
+        own = {"scoring": self.scoring, "n_repeats": self.n_iter, "random_state": self.random_state}
+        return Options.of(own | {"sample_weight": data.sample_weight} | others)
 
-    def _cross_validate(
-        self, X: Any, y: Any, groups: Any, sample_weight: Any, fit_params: dict[str, Any]
-    ) -> Result:
-        table, classifier = as_table(X), is_classifier(self.estimator)
-        splits = list(check_cv(self.cv, y, classifier=classifier).split(X, y, groups))
-        if not splits:
-            raise ValueError("cv gave no splits. A generator can be used only once: pass a list.")
-        measure, folds = self._measurer(), []
-        for train, test in splits:
-            params = {key: _at(value, train, table.n_rows) for key, value in fit_params.items()}
-            y_train, y_test = (None if y is None else _safe_indexing(y, at) for at in (train, test))
-            model = to_refit(self.estimator).fit(table.take(train), y_train, **params)
-            weights = _at(sample_weight, test, table.n_rows)
-            folds.append(measure(model, table.take(test), y_test, weights)._record)
-        overlap = float(np.mean([len(test) / len(train) for train, test in splits]))
-        tested = len(np.unique(np.concatenate([test for _, test in splits])))
-        features = [Feature(name, (at,)) for at, name in enumerate(folds[0].names)]
-        evidence = Evidence(
-            table, folds[0].names, features, None if y is None else as_array(y), classifier
-        )
-        return Result(pool(folds, overlap, tested, evidence))
+    def _measure(self, model: Any, data: _Data, **options: Any) -> Result:
+        inputs = read_inputs(model, data.X, data.y, self._options(data, **options), live=False)
+        return finish(ImportanceJob(inputs))
 
+    def _cross_validate(self, data: _Data) -> Result:
+        X, y, clusters, _, fit_params = data
+        cv = self.cv
+        if clusters is not None and hasattr(cv, "split"):  # `groups` need not be clusters to it
+            cv, clusters = list(cv.split(X, y, clusters)), None
+        options = self._options(data, cv=cv, clusters=clusters, fit_params=fit_params)
+        folds = Folds(self.estimator, X, y, options, live=False, covers_refits=True)
+        return finish(ImportanceJob(folds))
 
-def _at(value: Any, rows: Indices, n_rows: int) -> Any:
-    """`value` for these rows, if it holds one entry per row of X."""
-    shape = (len(value),) if isinstance(value, list) else getattr(value, "shape", ())
-    return _safe_indexing(value, rows) if shape[:1] == (n_rows,) else value
+    def _summarise(self, result: Result) -> None:
+        """A fold that is too small for numbers of its own gets those of all rows."""
+        parts = [
+            result if np.isnan(fold.importances).any() else fold
+            for fold in result.folds or [result]
+        ]
+        self.results_ = [repeat for part in parts for repeat in part.importances.T]
+        scores = np.repeat([part.baseline for part in parts], self.n_iter)
+        self.scores_ = np.where(np.isnan(scores), result.baseline, scores)
+        self.feature_importances_ = result.importances_mean.clip(min=0)
+        self.feature_importances_std_ = np.std(self.results_, axis=0)

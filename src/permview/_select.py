@@ -56,7 +56,7 @@ def select(
     clusters : array, or the name of a column or index level, default None
         One label per row. Rows that share a label count as one observation, and stay in one fold.
     sample_weight : array, default None
-        One weight per row, for the scores and for a ``fit`` that takes it.
+        One weight per row, for the scores and the training.
     feature_names : list, default None
         One label per column.
     max_seconds : float, default None
@@ -69,6 +69,8 @@ def select(
         `Blocks` is for ordered rows, and keeps the folds in order.
     target : class label, or an output's name or position, default None
         Score one class against the rest, or one of several outputs.
+    fit_params : dict, default None
+        Keywords for the model's ``fit``. Values with an entry per row are cut to the training rows.
     engine : "auto", "batched" or "plain", default "auto"
         As in `explain`.
 

@@ -78,8 +78,14 @@ class PermutationSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # 
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, clusters: Any = None) -> Self:
-        """Choose the columns. Rows that share a label in `clusters` stay in one fold."""
+    def fit(
+        self, X: Any, y: Any, clusters: Any = None, *, sample_weight: Any = None, **fit_params: Any
+    ) -> Self:
+        """Choose the columns.
+
+        Rows that share a label in `clusters` stay in one fold. `sample_weight` weighs the scores
+        and the training. Other keywords go to the estimator's ``fit``.
+        """
         X, y = indexable(X, y)
         validate_data(self, X, y, skip_check_array=True)
         if not hasattr(X, "columns"):
@@ -87,7 +93,9 @@ class PermutationSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # 
             rules = {"accept_sparse": True, "dtype": None, "ensure_all_finite": False}
             X = validate_data(self, X, ensure_min_samples=2, **rules)
         shared = ("cv", "scoring", "groups", "n_repeats", "random_state", "n_jobs")
-        options = {name: getattr(self, name) for name in shared} | {"clusters": clusters}
+        options = {name: getattr(self, name) for name in shared}
+        options |= {"clusters": clusters, "sample_weight": sample_weight}
+        options["fit_params"] = fit_params or None
         tolerance = checked_tolerance(self.tolerance)
         candidates = Candidates(self.estimator, X, y, options, self.keep, live=False)
         engine = Elimination(candidates, tolerance)
@@ -98,11 +106,8 @@ class PermutationSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # 
             if finding.kind == "warning":
                 warnings.warn(finding.message, stacklevel=2)
         self.result_ = Selection(pruning)
-        self.support_ = np.isin(np.arange(candidates.table.width), pruning.positions(pruning.kept))
-        if candidates.table.width < self.n_features_in_:  # a column of clusters was set aside
-            own = np.array([name in candidates.columns for name in as_table(X).names or ()])
-            own[own] = self.support_
-            self.support_ = own
+        kept = np.take(candidates.folds.rows.header.positions, pruning.positions(pruning.kept))
+        self.support_ = np.isin(np.arange(self.n_features_in_), kept)
         return self
 
     def transform(self, X: Any) -> Any:

@@ -1,19 +1,28 @@
-"""``cv=``, beside scikit-learn's importances of the same folds' models."""
+"""``cv=``, beside a plain loop over out-of-fold predictions."""
 
 import pickle
 
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.base import clone
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.inspection import permutation_importance
+from sklearn import metrics
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import GroupKFold, KFold, RepeatedKFold, StratifiedKFold
+from sklearn.model_selection import (
+    GroupKFold,
+    KFold,
+    LeaveOneGroupOut,
+    LeaveOneOut,
+    RepeatedKFold,
+    StratifiedKFold,
+    cross_val_predict,
+    cross_validate,
+)
 
 import permview
 from permview._api import _engine
 from permview._core.run import Run
+from tests import naive
 from tests.samples import assert_same, mixed, numbers
 
 X, Y = numbers()
@@ -40,19 +49,120 @@ def fits(monkeypatch):
 
 
 @pytest.mark.parametrize("weights", [None, 1 + np.arange(120) % 3])
-def test_each_fold_equals_scikit_learn(weights):
+def test_the_folds_models_are_one_predictor(weights):
     X, y = numbers("binary")
     model, options = LogisticRegression(), {"scoring": "neg_log_loss", "n_repeats": 3}
     result = permview.importance(model, X, y, cv=4, sample_weight=weights, **options)
     assert not hasattr(model, "coef_")
-    splits = StratifiedKFold(4, shuffle=True, random_state=0).split(X, y)
-    for fold, (train, test) in zip(result.folds, splits, strict=True):
-        own = (None, None) if weights is None else (weights[train], weights[test])
-        fitted = clone(model).fit(X[train], y[train], sample_weight=own[0])
-        theirs = permutation_importance(
-            fitted, X[test], y[test], random_state=0, sample_weight=own[1], **options
+    splits = list(StratifiedKFold(4, shuffle=True, random_state=0).split(X, y))
+    w = np.ones(120) if weights is None else weights
+    predict = naive.out_of_fold(
+        model, X, y, splits, "predict_proba", lambda at: {"sample_weight": w[at]}
+    )
+    for own, rows in zip(
+        [result, *result.folds], [np.arange(120), *(t for _, t in splits)], strict=True
+    ):
+
+        def score(X, rows=rows):
+            return -metrics.log_loss(y[rows], predict(X)[rows], sample_weight=w[rows])
+
+        np.testing.assert_allclose(own.importances, naive.importances(score, X, 3), atol=1e-9)
+        assert own.baseline == pytest.approx(score(X))
+
+
+@pytest.mark.parametrize("cv", [KFold(40), LeaveOneOut()])
+@pytest.mark.parametrize(
+    ("scoring", "function"),
+    [("r2", metrics.r2_score), ("explained_variance", metrics.explained_variance_score)],
+)
+def test_tiny_folds_are_scored_together_and_keep_no_rows_value(cv, scoring, function):
+    X, y = numbers(n=40, width=2)
+    result = permview.importance(Ridge(), X, y, cv=cv, scoring=scoring, n_repeats=2)
+    predict = naive.out_of_fold(Ridge(), X, y, cv.split(X))
+    want = naive.importances(lambda X: function(y, predict(X)), X, 2)
+    np.testing.assert_allclose(result.importances, want, atol=1e-9)
+    assert all(np.isnan([fold.baseline, *fold.importances.ravel()]).all() for fold in result.folds)
+
+
+@pytest.mark.parametrize(
+    "scoring",
+    [
+        "roc_auc",
+        permview.Metric(lambda y, p: metrics.roc_auc_score(y, p), response="predict_proba"),
+        lambda model, X, y: metrics.roc_auc_score(y, model.predict_proba(X + 0)[:, 1]),
+    ],
+    ids=["by name", "a user's", "reads X"],
+)
+def test_a_rank_metric_never_compares_rows_of_two_models(scoring):
+    X, y = numbers("binary", width=2)
+    splits = list(KFold(3).split(X))
+    result = permview.importance(
+        LogisticRegression(), X, y, cv=splits, scoring=scoring, n_repeats=2
+    )
+    predict = naive.out_of_fold(LogisticRegression(), X, y, splits, "decision_function")
+    by_fold = [
+        naive.importances(lambda X, at=at: metrics.roc_auc_score(y[at], predict(X)[at]), X, 2)
+        for _, at in splits
+    ]
+    np.testing.assert_allclose([fold.importances for fold in result.folds], by_fold, atol=1e-9)
+    np.testing.assert_allclose(result.importances, np.mean(by_fold, axis=0), atol=1e-9)
+    assert result.to_frame().verdict[0] == "helps"
+    with pytest.raises(ValueError, match="within each fold"):
+        permview.importance(LogisticRegression(), X[:20], y[:20], cv=20, scoring=scoring)
+
+
+def test_a_class_that_one_fold_never_saw_gets_a_probability_of_zero():
+    X, y = numbers("multiclass")
+    y[0], folds = 3, KFold(3)
+    result = permview.importance(LogisticRegression(), X, y, cv=folds, scoring="neg_log_loss")
+    chances = cross_val_predict(LogisticRegression(), X, y, cv=folds, method="predict_proba")
+    assert result.baseline == pytest.approx(-metrics.log_loss(y, chances))
+
+
+def test_exact_mode_on_trees_is_the_mean_over_all_donors():
+    X, y = numbers(n=90, width=3)
+    model, folds = RandomForestRegressor(5, max_depth=3, random_state=0), KFold(3)
+    result = permview.importance(model, X, y, cv=folds, n_repeats="exact")
+    plain = permview.importance(model, X, y, cv=folds, n_repeats="exact", engine="batched")
+    assert_same(result, plain)
+    predict = naive.out_of_fold(model, X, y, folds.split(X))
+    scores = [metrics.r2_score(y, predict(naive.shuffled(X, [0], [at] * 90))) for at in range(90)]
+    assert result.importances_mean[0] == pytest.approx(result.baseline - np.mean(scores))
+
+
+def test_a_splitter_gets_the_clusters_own_labels_and_may_leave_one_out():
+    site = np.array(list("hgfedcba")).repeat(15)
+    result = permview.importance(Ridge(), X, Y, cv=LeaveOneGroupOut(), clusters=site, per_row=True)
+    assert result.folds[0].per_row.shape == (15, 4)
+    theirs = cross_validate(Ridge(), X, Y, cv=LeaveOneGroupOut(), groups=site)["test_score"]
+    np.testing.assert_allclose([fold.baseline for fold in result.folds], theirs)
+    assert result.to_frame().verdict[0] == "helps"
+
+
+def test_a_panel_can_be_split_forward_in_time():
+    year = np.arange(120) % 3
+    splits = [(np.flatnonzero(year < at), np.flatnonzero(year == at)) for at in (1, 2)]
+    result = permview.importance(Ridge(), X, Y, cv=splits, clusters=WHO, per_row=True)
+    assert set(result.to_frame().interval) == {"clusters"}
+    assert result.per_row.x0.isna().tolist() == (year == 0).tolist()
+
+
+def test_a_small_segment_is_scored_on_all_its_rows():
+    inside, folds = np.arange(120) % 5 == 0, KFold(10)
+    result = permview.importance(Ridge(), X, Y, cv=folds, by=inside, n_repeats=2)
+    predict = naive.out_of_fold(Ridge(), X, Y, folds.split(X))
+    want = naive.importances(lambda X: metrics.r2_score(Y[inside], predict(X)[inside]), X, 2)
+    np.testing.assert_allclose(result.segments[True].importances, want, atol=1e-9)
+
+
+def test_labels_held_as_objects():
+    labels = pd.Series(Y > 0)
+    assert_same(
+        *(
+            permview.importance(LogisticRegression(), X, y, cv=2)
+            for y in (labels, labels.astype(object))
         )
-        np.testing.assert_allclose(fold.importances, theirs.importances, atol=1e-9)
+    )
 
 
 @pytest.mark.parametrize(
@@ -76,7 +186,8 @@ def test_each_fold_equals_scikit_learn(weights):
 )
 def test_the_result_is_the_mean_of_the_folds_however_it_is_run(options):
     result = permview.importance(Ridge(), X, Y, cv=3, **options)
-    means = np.mean([fold.importances_mean for fold in result.folds], axis=0)
+    sizes = [fold._record.n_rows for fold in result.folds]
+    means = np.average([fold.importances_mean for fold in result.folds], axis=0, weights=sizes)
     np.testing.assert_allclose(result.importances_mean, means, atol=1e-12)
     top = result.to_frame().iloc[0]
     assert top.low < top.importance < top.high and top.verdict == "helps"
@@ -85,11 +196,8 @@ def test_the_result_is_the_mean_of_the_folds_however_it_is_run(options):
     assert_same(pickle.loads(pickle.dumps(result)), result)
 
 
-def test_bars_come_after_the_first_fit_and_each_fold_is_a_dot(fits):
-    results = permview.stream(Counted(), X, Y, cv=4)
-    first = next(results)
-    assert len(fits) == 1 and first.status == "running" and first.importances_mean[0] > 0
-    *_, last = results
+def test_each_fold_is_a_dot():
+    *_, last = permview.stream(Ridge(), X, Y, cv=4)
     [bar] = last.chart().to_dict()["datasets"].popitem()[1][0]["bars"]
     assert bar["folds"] == [fold.importances_mean[0] for fold in last.folds]
 
@@ -145,25 +253,26 @@ def test_more_and_regrouping_fit_nothing_again(fits):
     )
 
 
-def test_a_fit_that_fails_keeps_the_folds_before_it(fits, monkeypatch):
+def test_a_fit_that_fails_is_tried_again_on_resume(fits, monkeypatch):
     monkeypatch.setattr(Counted, "fails_at", 2)
     run = Run(_engine(Counted(), X, Y, {"cv": 4}, live=True))
     run.start(background=False)
     assert run.error.__notes__ == ["This happened in fold 3 of 4."]
-    assert len(run.snapshot.folds) == 2
     monkeypatch.setattr(Counted, "fails_at", None)
     run.resume()
+    assert len(fits) == 4
     assert_same(permview.Result(run.result()), permview.importance(Counted(), X, Y, cv=4))
 
 
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"cv": 1}, "cv must be from 2 to 60"),
-        ({"cv": 21, "clusters": WHO}, "two clusters"),
+        ({"cv": 1}, "cv must be from 2 to 120"),
+        ({"cv": 41, "clusters": WHO}, "the number of clusters"),
         ({"cv": "prefit"}, "cv must be a number of folds"),
         ({"cv": KFold(7), "clusters": WHO}, "same cluster"),
-        ({"cv": GroupKFold()}, "groups"),
+        ({"cv": GroupKFold()}, "as clusters="),
+        ({"cv": 5, "n_repeats": 100_000, "groups": {str(at): [0] for at in range(50)}}, "5 folds"),
         ({"cv": []}, "no splits"),
         ({"cv": [(range(100), range(90, 120))]}, "also trains on"),
         ({"cv": [(range(100), range(100, 121))]}, "not a pair of row positions"),

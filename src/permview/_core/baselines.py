@@ -3,12 +3,11 @@
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from permview._adapters.data.features import is_mask
 from permview._base.types import Floats, Indices
 from permview._base.warnings import catching
 from permview._inputs import Inputs
@@ -33,20 +32,11 @@ from permview._stats.scores import (
 _MARKED_COLUMNS, _MARKED_ROWS = 8, 200
 
 
-class OutOfFold(NamedTuple):
-    """Where the rows of a cross-validated run come from."""
-
-    folds: Indices
-    """Each row's fold, from 0."""
-    positions: Indices
-    """Each row's position in the user's X."""
-
-
 class Baselines:
     """For a run's metrics, of all rows or of a segment. Nothing here depends on the seed."""
 
-    def __init__(self, inputs: Inputs, grouping: Grouping, source: OutOfFold | None = None) -> None:
-        self._inputs, self._grouping, self._source = inputs, grouping, source
+    def __init__(self, inputs: Inputs, grouping: Grouping) -> None:
+        self._inputs, self._grouping, self._source = inputs, grouping, inputs.tested
 
     def parts(self, metric: BoundMetric) -> Contributions | None:
         """What each row, cluster or block adds to the error of the score. Never for a record."""
@@ -64,7 +54,7 @@ class Baselines:
         with catching({}):
             if isinstance(metric, InSegment):
                 rows, metric = metric.rows, metric._inner
-                outputs = outputs.within(rows, is_mask(inputs.options.groups))
+                outputs = outputs.within(rows)
                 fields["scales"] = scales(metric, outputs, inputs.options.kind)
             if metric.is_score and metric.splits is not None:
                 parts, key = self._keyed(metric, outputs, rows)
@@ -81,7 +71,7 @@ class Baselines:
         if self._source is None:
             grouping = self._grouped(metric, rows)
             return score_parts(metric, outputs, grouping), self._key(metric, rows, grouping)
-        numbers, positions = (each[rows] for each in self._source)
+        numbers, positions = self._source.folds[rows], self._source.rows[rows]
         tests = [np.flatnonzero(numbers == number) for number in np.unique(numbers)]
         folds = [(test, self._grouped(metric, rows[test])) for test in tests]
         key = key_of(*(positions[test] for test in tests))
@@ -109,7 +99,7 @@ class Baselines:
     def _n_units(self, rows: Indices) -> int:
         if self._source is None or self._grouping.clusters is not None:
             return self._grouping.count(rows)
-        return len(np.unique(self._source.positions[rows]))
+        return len(np.unique(self._source.rows[rows]))
 
     @cached_property
     def _subject(self) -> Subject:
@@ -117,7 +107,7 @@ class Baselines:
         table, targets = self._inputs.table, self._inputs.outputs.targets
         rows = np.arange(table.n_rows)
         if self._source is not None:
-            rows = np.unique(self._source.positions, return_index=True)[1]
+            rows = np.unique(self._source.rows, return_index=True)[1]
         truth, first = targets.labels.within(rows), rows[:_MARKED_ROWS]
         columns = (table.column(at).iloc[first] for at in range(min(table.width, _MARKED_COLUMNS)))
         is_amount = targets.classes is None and truth.y.dtype.kind in "fiu"

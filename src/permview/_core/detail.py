@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import sklearn
 
-from permview._adapters.data import Swap, Table
+from permview._adapters.data import Table
 from permview._base.draws import Draws
 from permview._base.types import Array, Columns, Indices, Predictions
 from permview._base.warnings import catching
@@ -14,6 +14,9 @@ from permview._inputs import Inputs
 from permview._methods import Plan
 from permview._metrics.base import Targets
 from permview._metrics.labels import by_class_metric
+from permview._metrics.outputs.folds import stitch
+from permview._predict.base import Baseline, Request
+from permview._predict.plain import Plain
 
 N_REPEATS = 5
 N_ROWS = 2_000
@@ -60,11 +63,12 @@ def describe(plan: Plan, feature: str, metric: str) -> Detail:
 
     assert draws.rows is not None
     rows, old, new = draws.rows[0], before[shown][0], after[shown][0]
+    source, in_x = (t.source, t.rows[rows]) if (t := inputs.tested) else (inputs.table, rows)
     moves = _moves(old, new, targets)
     examples = [
         ExampleRow(
-            row=int(rows[at]),
-            label=_text(inputs.table.row_label(rows[at])),
+            row=int(in_x[at]),
+            label=_text(source.row_label(in_x[at])),
             before=_cells(inputs, columns, rows[at]),
             after=_cells(inputs, columns, draws.donors[0, at]),
             truth=_text(targets.labels.y[rows[at]]) if targets.truth.known else "",
@@ -92,19 +96,27 @@ def _first_repeats(plan: Plan, columns: Columns, n_repeats: int) -> Draws:
 def _predict(
     inputs: Inputs, columns: Columns, draws: Draws, methods: set[str]
 ) -> list[Predictions]:
-    """Predictions before and after, from a copy of the model: the run may be using its own."""
+    """Responses before and after, from copies of the models: the run may be using its own."""
     assert draws.rows is not None
-    model, keys, both = inputs.model.frozen(), inputs.outputs.keys(methods), []
-    for swapped in ((), columns):
-        each_repeat = [
-            model.predict(
-                inputs.table.take(rows, [Swap(slice(0, len(rows)), swapped, donors)]), keys
-            )
-            for rows, donors in zip(draws.rows, draws.donors, strict=True)
+    parts, tested = inputs.outputs.parts, inputs.tested
+    folds = (
+        np.zeros(draws.rows.shape[1], dtype=int) if tested is None else tested.folds[draws.rows[0]]
+    )
+    places = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
+    pieces: tuple[list[Predictions], list[Predictions]] = [], []
+    for own in places:
+        outputs = parts[folds[own[0]]]
+        baseline = Baseline(
+            outputs.model.frozen(), inputs.table, dict.fromkeys(outputs.keys(methods), np.empty(0))
+        )
+        requests = [
+            Request(each, draws.donors[:, own], draws.rows[:, own]) for each in ((), columns)
         ]
-        stacked = {key: np.stack([each[key] for each in each_repeat]) for key in keys}
-        both.append(inputs.outputs.reader(methods)(stacked))
-    return both
+        for found, predictions in zip(pieces, Plain(baseline).predict(requests), strict=True):
+            found.append(outputs.reader(methods)(predictions))
+    return [
+        {name: stitch([each[name] for each in own], places) for name in methods} for own in pieces
+    ]
 
 
 def _moves(old: Array, new: Array, targets: Targets) -> Array:

@@ -4,9 +4,13 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
-from permview._base.types import Status
+import numpy as np
+
+from permview._base.types import Floats, Status
+from permview._base.warnings import Caught
 from permview._core import fused
 from permview._core.algorithm import Algorithm, ShuffleScorer
 from permview._core.curves import Source
@@ -16,47 +20,50 @@ from permview._core.parallel import ParallelScorer
 from permview._core.report import Report
 from permview._core.schedule import Progress, Schedule
 from permview._core.state import State
-from permview._core.steps import Steps
 from permview._core.warmup import WarmUp
 from permview._inputs import Inputs
 from permview._inputs.limits import MAX_VALUES
 from permview._inputs.options import MAX_REPEATS, is_whole
 from permview._methods import exact, plan_for
+from permview._predict.choose import Choice
 from permview._results.record import Record
 
 
-class Engine(Steps):
-    """Measures one fitted model."""
+class Engine:
+    """Measures one fitted model, or the folds' models as one."""
 
-    def __init__(self, inputs: Inputs, weights: Any = None) -> None:
-        """`weights` are the user's own numbers for the comparison panel."""
+    def __init__(self, inputs: Inputs, weights: Any = None, warnings: Caught | None = None) -> None:
+        """`weights` and `warnings` are for the `Report`."""
         self.inputs, self.plan = inputs, plan_for(inputs)
-        self.options, self.width, self.config = inputs.options, inputs.table.width, inputs.config
-        self.report, self.state = Report(self.plan, weights), State.start(self.plan)
-        self.warnings = self.report.warnings
-        self.seconds_left = (inputs.options.max_seconds or math.inf) - inputs.predict_seconds
+        self.state = State.start(self.plan)
+        self._weights, self._warnings = weights, {} if warnings is None else warnings
         self.extra = 0
         """Repeats asked for on top, by `more`."""
         self._schedule = Schedule(self.plan)
         self._warm_up = WarmUp(self.plan)
         self._algorithm: Algorithm | None = None
         self._exact_tables: float | None = None
+        self.choice: Choice | None = None
 
-    def step(self, announce: Callable[[str], None]) -> None:
+    @cached_property
+    def report(self) -> Report:
+        return Report(self.plan, self._weights, self._warnings)
+
+    def step(self, announce: Callable[[str], None], seconds_left: float = math.inf) -> None:
         with self._warm_up.waiting(announce):
             if self._warm_up.is_over:
                 self._algorithm, self.state = None, self._warm_up.restart(self.state)
             if (algorithm := self._algorithm) is None:
                 with self._warm_up.choosing(announce):
                     algorithm = self._prepare(announce)
-            self._measure(algorithm)
+            self._measure(algorithm, seconds_left)
 
-    def _measure(self, algorithm: Algorithm) -> None:
+    def _measure(self, algorithm: Algorithm, seconds_left: float) -> None:
         state = self.state
         if (extra := self.extra) != state.extra:
             # More repeats could change which feature was taken first, so the steps start again.
             state = replace(State.start(self.plan) if self.plan.step_sizes else state, extra=extra)
-        work = self._schedule.next_slice(state, algorithm.scorer.evaluator, self.seconds_left)
+        work = self._schedule.next_slice(state, algorithm.scorer.evaluator, seconds_left)
         started = time.perf_counter()
         tallies = algorithm.measure(work, state.tallies)
         self._schedule.record(work, time.perf_counter() - started)
@@ -69,7 +76,7 @@ class Engine(Steps):
         return self._warm_up.shown(self.state)
 
     def diagnose(self) -> None:
-        self.report.diagnose(self.shown)
+        self.report.diagnose(self.shown, self.choice)
 
     def _prepare(self, announce: Callable[[str], None]) -> Algorithm:
         """Choose the evaluator. That can take seconds, so it is part of the first slice."""
@@ -82,7 +89,7 @@ class Engine(Steps):
         algorithm = (ExactAlgorithm if plan.description.exact else Algorithm)(plan, scorer)
         if fused.applies(plan, choice.evaluator):
             algorithm, choice = fused.compile_or_keep(algorithm, choice, announce)
-        self.report.choice, self._algorithm = choice, algorithm
+        self.choice, self._algorithm = choice, algorithm
         return algorithm
 
     @property
@@ -91,19 +98,25 @@ class Engine(Steps):
         return state.extra == self.extra and not state.left.any()
 
     @property
-    def progress(self) -> Progress:
-        return self._schedule.progress(self.shown, self.note)
+    def means(self) -> Floats:
+        """Each feature's importance under the first metric."""
+        return np.array([tallies[0].values.mean() for tallies in self.state.tallies])
+
+    @property
+    def is_batched(self) -> bool:
+        """Whether no fast path was found, nor is one being compiled."""
+        is_batched = self.choice is not None and self.choice.evaluator.name == "batched"
+        return is_batched and not self._warm_up.is_on
+
+    def progress(self, note: str) -> Progress:
+        return self._schedule.progress(self.shown, note)
 
     def record(self, status: Status) -> Record:
-        return self.report.record(self.shown, status)
+        return self.report.record(self.shown, status, self.choice)
 
     def release(self) -> None:
         if self._algorithm:
             self._algorithm.scorer.close()
-
-    def more(self, n_repeats: int) -> None:
-        self.check_more(n_repeats, self.extra)
-        self.extra += n_repeats
 
     def check_more(self, n_repeats: int, extra: int) -> None:
         """Raise unless `n_repeats` can come on top of the `extra` already asked for."""
@@ -119,13 +132,8 @@ class Engine(Steps):
             )
 
     @property
-    def expected_seconds(self) -> float:
-        """For the whole run, at the pace seen so far."""
-        return float((self.state.counts + self.state.left).sum() * self._schedule.unit_seconds)
-
-    @property
     def exact_seconds(self) -> float:
-        choice = self.report.choice
+        choice = self.choice
         if self.plan.description.exact or not choice or choice.findings:
             return math.inf
         if self._exact_tables is None:
@@ -138,14 +146,10 @@ class Engine(Steps):
 
     @property
     def advice(self) -> str:
-        return getattr(self.report.choice, "advice", "")
-
-    def variant(self, **options: Any) -> "Engine":
-        return Engine(self.inputs.with_options(**options), self.report.user_weights)
+        return getattr(self.choice, "advice", "")
 
     def detail(self, feature: str, metric: str) -> Detail:
         return describe(self.plan, feature, metric)
 
     def curve_source(self) -> Source:
-        inputs = self.inputs
-        return Source.of_run([inputs], inputs.table, inputs.outputs.targets.truth.weights)
+        return Source.of_run(self.inputs)

@@ -1,6 +1,7 @@
-"""From one metric's tallies to its numbers: for one model, or for the mean of several folds."""
+"""From one metric's tallies to its numbers."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,17 +9,14 @@ import numpy as np
 from permview._base.types import Floats
 from permview._inputs.options import Options
 from permview._results.record import Estimates
-from permview._stats.accumulators import Accumulator, Tally, shuffle_noise
-from permview._stats.contributions import HEAVY_DF, Spread, interval, pooled
+from permview._stats.accumulators import Accumulator, Tally
+from permview._stats.contributions import HEAVY_DF, interval
+from permview._stats.folds import widening
 from permview._stats.intervals import past_own_donors, t_interval
-
-WIDEN = 1.15, np.sqrt(2)
-"""For the lower and upper half of the folds' interval, set by simulation. One fold's noise trains
-the other folds' models, which up to doubles a weak feature's variance, and skews it down."""
 
 
 class Tallied(NamedTuple):
-    """One model's tally for each feature, under one metric."""
+    """Each feature's tally, under one metric."""
 
     accumulator: Accumulator
     tallies: Sequence[Tally]
@@ -26,79 +24,75 @@ class Tallied(NamedTuple):
     """The share of donors that come from the row's own cluster by chance."""
 
 
-def of_one_model(tallied: Tallied, options: Options) -> Estimates:
-    accumulator, tallies, _ = tallied
-    values = _side_by_side([tallied])
+def of_tallies(tallied: Tallied, options: Options) -> Estimates:
+    accumulator, tallies, own_share = tallied
+    metric, neutral = accumulator.metric, float(options.kind == "ratio")
+    values = _padded([tally.values for tally in tallies])
     effect, (se, df, skew) = _mean(values), np.array([tally.spread for tally in tallies]).T
-    low, high, p_value = t_interval(effect, se, df, options.confidence, skew)
-    if accumulator.row_wise and accumulator.interval != "shuffles":
-        for key in np.flatnonzero(df < HEAVY_DF).tolist():
-            if own := accumulator.contributions(tallies[key].sums):
-                low[key], high[key], p_value[key] = interval(effect[key], own, options.confidence)
-    numbers = np.column_stack([low, high, p_value, se, df])
-    return _estimates([tallied], values, numbers, accumulator.no_verdict, options)
-
-
-def of_folds(folds: Sequence[Tallied], options: Options, overlap: float) -> Estimates:
-    """The folds' repeats side by side, with an interval from all their rows at once."""
-    values, why_not = _side_by_side(folds), no_verdict(folds)
-    numbers, confidence = np.full((len(values), 5), np.nan), options.confidence
-    for key, own in enumerate(values):
-        own = own[~np.isnan(own)]
-        if len(own) and not (why_not or folds[0].accumulator.metric.is_size):
-            begun = [each for each in folds if len(each.tallies[key].values)]
-            parts = [each.accumulator.contributions(each.tallies[key].sums) for each in begun]
-            shares = np.array([len(each.tallies[key].values) for each in begun]) / len(own)
-            rows = pooled([each for each in parts if each], shares, overlap if begun[1:] else 1)
-            numbers[key] = *interval(own.mean(), rows, confidence, WIDEN), *rows.spread[:2]
-        elif len(own) > 1:
-            se, df, _ = np.array(Spread(shuffle_noise(own), len(own) - 1))
-            numbers[key] = *t_interval(own.mean(), se, df, confidence), se, df
-    return _estimates(folds, values, numbers, why_not, options)
-
-
-def no_verdict(folds: Sequence[Tallied]) -> str:
-    """Why the folds together give no verdict. Each fold's own mean uses up one of its units."""
-    n_units = sum(each.accumulator.n_units - 1 for each in folds) + 1
-    return next(filter(None, (each.accumulator.obstacle(n_units) for each in folds)), "")
-
-
-def _estimates(
-    folds: Sequence[Tallied], values: Floats, numbers: Floats, no_verdict: str, options: Options
-) -> Estimates:
-    accumulator, neutral = folds[0].accumulator, float(options.kind == "ratio")
-    metric = accumulator.metric
-    over_rows = not (no_verdict or metric.is_size)
-    changed = np.any([[tally.changed for tally in each.tallies] for each in folds], axis=0)
-    numbers[~changed, :3] = np.nan
-    low, high, p_value, se, df = numbers.T
-    own_share = float(np.mean([each.own_share for each in folds]))
-    low, high = past_own_donors(_mean(values), low, high, own_share)
+    over_rows = accumulator.interval != "shuffles"
+    widen = np.ones((2, len(tallies)))
+    if over_rows and accumulator.grouping.n_folds > 1:
+        widen = widening(effect, se, accumulator.grouping.n_folds)
+    low, high, p_value = t_interval(effect, se, df, options.confidence, skew, tuple(widen))
+    for key in np.flatnonzero(df < HEAVY_DF).tolist() if accumulator.row_wise and over_rows else ():
+        if own := accumulator.contributions(tallies[key].sums):
+            numbers = interval(effect[key], own, options.confidence, tuple(widen[:, key]))
+            low[key], high[key], p_value[key] = numbers
+    changed = np.array([tally.changed for tally in tallies])
+    low[~changed] = high[~changed] = p_value[~changed] = np.nan
+    low, high = past_own_donors(effect, low, high, own_share)
     return Estimates(
         metric=metric.name,
         scorer=metric.scorer,
         sense=metric.sense,
-        baseline=float(np.mean([each.accumulator.metric.baseline for each in folds])),
-        interval=accumulator.unit if over_rows else "shuffles",
+        baseline=float(metric.baseline),
+        interval=accumulator.interval,
         importances=values + neutral,
         low=np.maximum(low, metric.lowest) + neutral,
         high=high + neutral,
         se=se,
         df=df,
-        p_value=p_value * (np.nan if no_verdict or metric.lowest == 0 else 1),
+        p_value=p_value * (np.nan if accumulator.no_verdict or metric.lowest == 0 else 1),
         changed=changed,
         row_wise=over_rows and accumulator.row_wise,
     )
 
 
-def _side_by_side(folds: Sequence[Tallied]) -> Floats:
-    """Features x repeats, padded with NaN."""
-    blocks = []
-    for _, tallies, _ in folds:
-        blocks.append(np.full((len(tallies), max(len(each.values) for each in tallies)), np.nan))
-        for row, tally in zip(blocks[-1], tallies, strict=True):
-            row[: len(tally.values)] = tally.values
-    return np.hstack(blocks)
+def by_fold(tallied: Tallied, options: Options) -> Floats:
+    """Folds x features x repeats, padded with NaN."""
+    blank = np.empty((0, tallied.accumulator.grouping.n_folds))
+    values = _padded([blank if each.by_fold is None else each.by_fold for each in tallied.tallies])
+    return np.moveaxis(values, 2, 0) + (options.kind == "ratio")
+
+
+def of_fold(whole: Estimates, values: Floats, baseline: float, confidence: float) -> Estimates:
+    """A fold's rows are few, and its donors are other folds'. So it gets no verdict of its own."""
+    n_repeats, mean = np.count_nonzero(~np.isnan(values), axis=1), _mean(values)
+    df = np.where(n_repeats > 1, n_repeats - 1, np.nan)
+    se = np.sqrt(_mean((values - mean[:, None]) ** 2) / df)
+    low, high, _ = t_interval(mean, se, df, confidence)
+    low[~whole.changed] = high[~whole.changed] = np.nan
+    return replace(
+        Estimates.pending(whole.metric, len(values)),
+        scorer=whole.scorer,
+        sense=whole.sense,
+        baseline=baseline,
+        interval="shuffles",
+        importances=values,
+        low=low,
+        high=high,
+        se=se,
+        df=df,
+        changed=whole.changed,
+    )
+
+
+def _padded(arrays: Sequence[Floats]) -> Floats:
+    """One on top of another, padded with NaN to the longest."""
+    padded = np.full((len(arrays), max(map(len, arrays)), *arrays[0].shape[1:]), np.nan)
+    for row, values in zip(padded, arrays, strict=True):
+        row[: len(values)] = values
+    return padded
 
 
 def _mean(values: Floats) -> Floats:

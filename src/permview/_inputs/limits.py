@@ -12,21 +12,24 @@ from permview._metrics.base import BoundMetric, Targets
 
 MAX_FEATURES = 100_000
 MAX_VALUES = 20_000_000
-"""Features x repeats: the size of ``Result.importances``."""
+"""Features x repeats x folds: the values that a result holds."""
 MAX_CELLS = 500_000_000
 """Features x rows x metrics: the intervals keep up to one number for each."""
 
 
-def check_size(n_features: int, n_repeats: int, n_rows: int, n_metrics: int) -> None:
+def check_size(
+    n_features: int, n_repeats: int | str, n_rows: int, n_metrics: int, n_folds: int = 1
+) -> None:
     fewer = "Choose some with features=, or gather them with groups="
     if n_features > MAX_FEATURES:
         raise ValueError(
             f"{n_features:,} features are past the limit of {MAX_FEATURES:,}. {fewer}."
         )
-    if n_features * n_repeats > MAX_VALUES:
+    if not isinstance(n_repeats, str) and n_features * n_repeats * n_folds > MAX_VALUES:
+        folds = f" x {n_folds:,} folds" if n_folds > 1 else ""
         raise ValueError(
-            f"{n_features:,} features x {n_repeats:,} repeats are past the limit of "
-            f"{MAX_VALUES:,} values. Lower n_repeats to {MAX_VALUES // n_features:,}."
+            f"{n_features:,} features x {n_repeats:,} repeats{folds} are past the limit of "
+            f"{MAX_VALUES:,} values. Lower n_repeats to {MAX_VALUES // n_features // n_folds:,}."
         )
     if n_features * n_rows * n_metrics > MAX_CELLS:
         raise ValueError(

@@ -1,5 +1,6 @@
 """The options that `explain`, `importance` and `stream` share, declared once."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any, Literal, Self
@@ -31,6 +32,9 @@ class Options:
         observation, and stay in one fold. For a ranker these are the queries.
     cv : int, splitter or iterable of splits, default None
         Fit a clone on each fold's training rows, and measure it on its test rows.
+    fit_params : dict, default None
+        Keywords for ``fit``, wherever the model is refitted. Values with one entry per row are cut
+        to the training rows.
     by : array, or the name of a column or index level, default None
         One label per row. The metric is also taken within each segment: see ``Result.segments``.
         A number with many values is cut into quartiles.
@@ -80,6 +84,7 @@ class Options:
     clusters: Any = None
     cv: Any = None
     by: Any = None
+    fit_params: Mapping[str, Any] | None = None
 
     @classmethod
     def of(cls, given: dict[str, Any]) -> Self:
@@ -146,6 +151,13 @@ _RULES: dict[str, tuple[Any, str]] = {
     "n_jobs": (
         lambda n: n is None or (is_whole(n) and n != 0),
         "a number of workers, or -1 for all cores",
+    ),
+    "fit_params": (
+        lambda given: (
+            given is None
+            or (isinstance(given, Mapping) and all(isinstance(key, str) for key in given))
+        ),
+        "a dict of keywords for the model's fit",
     ),
     "per_row": (lambda flag: isinstance(flag, bool | np.bool_), "True or False"),
     "engine": (

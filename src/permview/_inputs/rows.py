@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from permview._adapters.data import Table, as_table
+from permview._adapters.data import Table, as_table, rows_of
 from permview._adapters.data.features import Header, is_mask
 from permview._adapters.data.truth import head_names, index_order
 from permview._adapters.models.checks import was_fitted_on
@@ -34,6 +35,17 @@ class Rows(NamedTuple):
     options: Options
     """If a column was set aside, ``feature_names`` is `header`, for runs on parts of `table`."""
     findings: list[Finding]
+
+    def within(self, rows: Indices) -> "Rows":
+        """As if X had only these rows."""
+        clusters, labels = self.clusters, self.cluster_labels
+        return self._replace(
+            table=rows_of(self.table, rows),
+            clusters=None if clusters is None else pd.factorize(clusters[rows])[0],
+            cluster_labels=None if labels is None else labels[rows],
+            segments=self.segments and self.segments.for_rows(rows),
+            shuffle=self.shuffle._for_rows(rows),
+        )
 
 
 def read_rows(model: Any, X: Any, y: Any, options: Options) -> Rows:

@@ -1,6 +1,7 @@
 """Methods say which sets of columns to compare, and in what order."""
 
 from permview._inputs import Inputs
+from permview._inputs.folds import Folds
 from permview._methods.base import Comparison, Method, Plan, Slice
 from permview._methods.drop import DropColumn
 from permview._methods.exact import ExactPlan
@@ -16,12 +17,12 @@ __all__ = [
     "Plan",
     "Shapley",
     "Slice",
-    "check_method",
+    "check_for_folds",
     "plan_for",
 ]
 
 
-def check_method(method: object) -> None:
+def _check_type(method: object) -> None:
     if method is not None and not isinstance(method, Method):
         raise TypeError(
             "method must be permview.Multipass(), permview.Shapley(), permview.Interactions() or "
@@ -29,10 +30,26 @@ def check_method(method: object) -> None:
         )
 
 
+def check_for_folds(folds: Folds) -> None:
+    """Raise, before anything is fitted, if the method does not go with the other options."""
+    _check_type(method := folds.rows.options.method)
+    if method and method._why_not_cv:
+        raise ValueError(f"cv does not go with {method!r}: {method._why_not_cv}.")
+    if method:
+        method._check(folds.features, folds.rows.shuffle)
+
+
 def plan_for(inputs: Inputs) -> Plan:
     """Raise if the method does not go with the other options."""
-    check_method(inputs.options.method)
+    _check_type(inputs.options.method)
     method: Method | None = inputs.options.method
+    if inputs.options.fit_params and not (inputs.tested or isinstance(method, DropColumn)):
+        raise ValueError(
+            "fit_params is for a model that is refitted. Pass cv too, or leave it out."
+        )
     if inputs.options.n_repeats == "exact":
         return ExactPlan(inputs)
-    return Plan(inputs) if method is None else method._plan(inputs)
+    if method is None:
+        return Plan(inputs)
+    method._check(inputs.features, inputs.shuffle)
+    return method._plan(inputs)

@@ -1,15 +1,22 @@
 """What a method is, and the default one: shuffle one feature at a time."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from permview._adapters.data.features import Feature
 from permview._base.draws import Draws
 from permview._base.types import Columns, Description, Floats
 from permview._inputs import Inputs
+from permview._inputs.inputs import are_disjoint
 from permview._metrics.base import Losses
+from permview._metrics.outputs.folds import OutOfFold
+from permview._metrics.outputs.responses import Outputs
 from permview._predict.base import Baseline, Workload
 from permview._predict.choose import Choice, choose
+from permview._predict.folds import ByFold, Fold
 from permview._predict.threads import openmp_threads
+from permview._shuffles import Shuffle
 from permview._stats import accumulator_for
 from permview._stats.accumulators import Design
 from permview._stats.grouping import Grouping
@@ -58,6 +65,7 @@ class Plan:
             inputs.strata,
             inputs.clusters,
             shuffle._ordered,
+            inputs.tested and (inputs.tested.rows, inputs.tested.folds),
         )
         self.description = Description(
             action=shuffle._action, caveat=shuffle._caveat, ordered=self.grouping.ordered
@@ -93,22 +101,41 @@ class Plan:
 
     @property
     def baseline(self) -> Baseline:
-        return Baseline(self.inputs.model, self.inputs.table, self.inputs.predictions)
+        """That of the model, or of the first fold's."""
+        return self._baseline(self.inputs.outputs.parts[0])
+
+    def _baseline(self, outputs: Outputs) -> Baseline:
+        return Baseline(outputs.model, outputs.table, outputs.arrays(self.inputs.scoring.responses))
 
     def choose_evaluator(self, announce: Callable[[str], None]) -> Choice:
+        outputs, responses = self.inputs.outputs, self.inputs.scoring.responses
+        if not isinstance(outputs, OutOfFold):
+            return self._choose(outputs, announce)
+        choices = [self._choose(part, announce, len(outputs.parts)) for part in outputs.parts]
+        folds = [
+            Fold(choice.evaluator, part.reader(responses))
+            for choice, part in zip(choices, outputs.parts, strict=True)
+        ]
+        return choices[0]._replace(evaluator=ByFold(folds, outputs.folds, responses))
+
+    def _choose(
+        self, outputs: Outputs, announce: Callable[[str], None], n_folds: int = 1
+    ) -> Choice:
         inputs = self.inputs
         repeats = inputs.expected_repeats if self.description.has_repeats else 1
         workload = Workload(
             features=inputs.columns,
-            n_repeats=repeats * self.cost,
+            n_repeats=math.ceil(repeats * self.cost / n_folds),
             disjoint=inputs.disjoint and inputs.options.method is None,
-            predict_seconds=inputs.predict_seconds,
+            predict_seconds=outputs.calls.seconds,
             n_threads=inputs.n_jobs,
             announce=announce,
             ranked=any(metric.ranks for metric in inputs.metrics),
             default_threads=self._threads,
         )
-        return choose(self.baseline, workload, inputs.options.engine, inputs.model_scorers)
+        return choose(
+            self._baseline(outputs), workload, inputs.options.engine, inputs.scoring.model_scorers
+        )
 
 
 class Method:
@@ -120,15 +147,15 @@ class Method:
     def _plan(self, inputs: Inputs) -> Plan:
         raise NotImplementedError
 
-    def _check_sets(self, inputs: Inputs) -> None:
+    def _check(self, features: Sequence[Feature], shuffle: Shuffle) -> None:
         """Raise unless features can be shuffled on top of each other."""
         name = type(self).__name__
-        if not inputs.disjoint:
+        if not are_disjoint(features):
             raise ValueError(
                 f"{name} needs groups that do not overlap. Give each column one group."
             )
-        if not inputs.shuffle._shared:
+        if not shuffle._shared:
             raise ValueError(
-                f"{name} needs one shuffle for all features, and {inputs.shuffle!r} has "
+                f"{name} needs one shuffle for all features, and {shuffle!r} has "
                 "one for each. Leave out method, or use a plain shuffle, Within or Blocks."
             )

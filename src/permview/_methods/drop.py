@@ -1,22 +1,26 @@
 """Importance by refitting without a feature, and the selections built on that."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
 from permview._adapters.data import as_table
+from permview._adapters.data.features import Feature
 from permview._adapters.data.truth import index_order, read_truth
 from permview._base.draws import Draws
 from permview._base.finding import Finding
 from permview._base.types import Description
 from permview._inputs import Inputs
+from permview._inputs.options import Options
+from permview._inputs.refit import Refit, check_refittable
 from permview._methods.base import Comparison, Method, Plan, Slice
+from permview._methods.refitting import Refitting
 from permview._methods.stepwise import StepwisePlan, checked_steps
 from permview._metrics.base import Losses
 from permview._predict.choose import Choice
-from permview._predict.refit import Refit
+from permview._shuffles import Shuffle
 
 _DROP = Description(
     "Drop-column importance",
@@ -49,6 +53,8 @@ class DropColumn(Method):
         feature once from the full model.
     steps : int, default None
         How many features to add or remove. None takes all.
+    fit_params : dict, default None
+        Keywords for the model's ``fit``, such as the training rows' ``sample_weight``.
 
     Examples
     --------
@@ -64,6 +70,7 @@ class DropColumn(Method):
     __module__ = "permview"  # pickles then name it by its public path
     _why_not_cv = "it has training rows of its own. Leave out cv or method"
     _findings: tuple[Finding, ...] = ()
+    _fit_params: Mapping[str, Any] | None = None
 
     def __init__(
         self,
@@ -72,12 +79,14 @@ class DropColumn(Method):
         *,
         select: Literal["forward", "backward"] | None = None,
         steps: int | None = None,
+        fit_params: Mapping[str, Any] | None = None,
     ) -> None:
         if select not in (None, "forward", "backward"):
             raise ValueError(f"select must be 'forward', 'backward' or None, not {select!r}.")
         if steps is not None and select is None:
             raise ValueError("steps needs select='forward' or select='backward'.")
         self._select, self._steps = select, checked_steps(steps)
+        self._fit_params = Options(fit_params=fit_params).fit_params
         self._table = as_table(X_train)
         self._truth = read_truth(y_train, None, self._table.n_rows)
         self._findings = tuple(index_order(X_train, {"y_train": y_train}, "X_train"))
@@ -90,11 +99,16 @@ class DropColumn(Method):
     def __reduce__(self) -> tuple[Any, ...]:
         """Store the rows in the user's own container, so that no private class is named."""
         rows = self._table.take(np.arange(self._table.n_rows)), self._truth.at(None)[0]
-        return DropColumn, rows, {"_select": self._select, "_steps": self._steps}
+        state = {"_select": self._select, "_steps": self._steps, "_fit_params": self._fit_params}
+        return DropColumn, rows, state
+
+    def _check(self, features: Sequence[Feature], shuffle: Shuffle) -> None:
+        if self._select:
+            super()._check(features, shuffle)
 
     def _plan(self, inputs: Inputs) -> Plan:
-        if self._select:
-            self._check_sets(inputs)
+        model = inputs.outputs.model.estimator
+        check_refittable(model, "DropColumn", ", or leave out method to shuffle instead")
         for name in inputs.options.given().keys() & {"shuffle", "n_repeats", "max_samples"}:
             raise ValueError(f"DropColumn refits once and shuffles nothing. Leave out {name}.")
         plan: _RefitPlan
@@ -106,28 +120,24 @@ class DropColumn(Method):
             )
         plan.description = {None: _DROP, "forward": _FORWARD, "backward": _BACKWARD}[self._select]
         plan.unshuffled = Draws.unshuffled(inputs.table.n_rows)
-        plan.refit = Refit(
-            inputs.model.estimator,
-            (self._table, self._truth),
-            inputs.table,
-            list(inputs.predictions),
-            inputs.model_scorers,
-            inputs.shuffler.seed,
-        )
+        fit_params = {**(inputs.options.fit_params or {}), **(self._fit_params or {})}
+        refit = Refit(model, self._truth, seed=inputs.shuffler.seed, fit_params=fit_params)
+        keys, needs_model = list(inputs.predictions), bool(inputs.scoring.model_scorers)
+        plan.evaluator = Refitting(refit, self._table, inputs.table, keys, needs_model)
         return plan
 
 
 class _RefitPlan(Plan):
     """A comparison's columns are left out of the model, and no row moves."""
 
-    refit: Refit
+    evaluator: Refitting
     unshuffled: Draws
 
     def shuffle(self, work: Slice, comparisons: list[Comparison]) -> list[Draws]:
         return [self.unshuffled] * len(comparisons)
 
     def choose_evaluator(self, announce: Callable[[str], None]) -> Choice:
-        return Choice(self.refit, self.refit.reason)
+        return Choice(self.evaluator, self.evaluator.reason)
 
 
 class _BackwardPlan(StepwisePlan, _RefitPlan):

@@ -72,7 +72,6 @@ class Interactions(Method):
             raise ValueError(f"Interactions cannot be used here: {error}.") from error
 
     def _plan(self, inputs: Inputs) -> Plan:
-        self._check_sets(inputs)
         n = len(inputs.features)
         n_pairs = len(self._pairs or ()) or min(n, self._top) * (min(n, self._top) - 1) // 2
         if not 1 <= n_pairs <= MAX_PAIRS:

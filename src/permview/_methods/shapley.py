@@ -1,13 +1,16 @@
 """Shapley values, from random orders in which the features are shuffled."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from permview._adapters.data.features import Feature
 from permview._base.draws import Draws
 from permview._inputs import Inputs
 from permview._methods.base import Comparison, Method, Plan, Slice
 from permview._metrics.base import Losses
+from permview._shuffles import Shuffle
 
 MAX_FEATURES = 2_000
 BACKGROUND_ROWS = 100
@@ -35,13 +38,15 @@ class Shapley(Method):
     def __repr__(self) -> str:
         return "Shapley()"
 
-    def _plan(self, inputs: Inputs) -> Plan:
-        self._check_sets(inputs)
-        if len(inputs.features) > MAX_FEATURES:
+    def _check(self, features: Sequence[Feature], shuffle: Shuffle) -> None:
+        super()._check(features, shuffle)
+        if len(features) > MAX_FEATURES:
             raise ValueError(
-                f"Shapley takes up to {MAX_FEATURES:,} features, not {len(inputs.features):,}. "
+                f"Shapley takes up to {MAX_FEATURES:,} features, not {len(features):,}. "
                 "Gather them with groups=, or leave out method."
             )
+
+    def _plan(self, inputs: Inputs) -> Plan:
         scores = [metric.is_score for metric in inputs.metrics]
         if all(scores):
             return _ShapleyPlan(inputs)

@@ -43,7 +43,6 @@ class Multipass(Method):
         return f"Multipass({self._steps or ''})"
 
     def _plan(self, inputs: Inputs) -> Plan:
-        self._check_sets(inputs)
         plan = StepwisePlan(inputs, self._steps)
         plan.description = replace(
             plan.description,

@@ -104,6 +104,8 @@ class BoundMetric:
     """The lowest importance that it can give."""
     rows: Indices | None = None
     """The rows that it scores, if they are one segment of X."""
+    fold_scores: tuple[float, ...] = ()
+    """After cross-validation, each fold's own baseline. NaN if it has too few rows or classes."""
     scores_constants = True
     """Whether a model that gives every row the same prediction has a meaningful score."""
     is_row_mean = False

@@ -10,18 +10,23 @@ from permview._base.types import Array, Floats, Indices, Predictions
 from permview._metrics.base import BoundMetric, Losses, Subsets
 from permview._metrics.scorers import TABLES
 
-_COPIED = "name scorer sense baseline methods perfect positive ranks splits why_whole lowest"
-_COPIED += " holds_on_blocks needs_model is_row_mean"
+_DESCRIPTION = """name scorer sense baseline methods perfect positive ranks splits why_whole lowest
+holds_on_blocks needs_model is_row_mean fold_scores"""
+
+
+def copy_description(source: BoundMetric, wrapper: BoundMetric) -> None:
+    vars(wrapper).update({name: getattr(source, name) for name in _DESCRIPTION.split()})
 
 
 class InSegment(BoundMetric):
     """`inner` is bound to the segment's rows alone. Rows outside it have no loss and no weight."""
 
     rows: Indices
+    weights: Floats
 
     def __init__(self, inner: BoundMetric, rows: Indices, n_rows: int) -> None:
         self._inner, self.rows, self.targets = inner, rows, inner.targets
-        vars(self).update({name: getattr(inner, name) for name in _COPIED.split()})
+        copy_description(inner, self)
         self.holds_on_blocks &= len(rows) >= 300
         self.y, self.weights = np.empty(n_rows), np.zeros(n_rows)
         self.weights[rows] = 1 if inner.weights is None else inner.weights
@@ -58,16 +63,23 @@ class InSegment(BoundMetric):
         inside, own = self._within(draws)
         return self._spread_out(self._inner.of_key(self._gathered(rise, inside), own), inside)
 
+    def inside(self, draws: Draws) -> Array:
+        """Which of the scored rows are in the segment. A sample has them in the same places."""
+        return np.asarray(draws.at_rows(self._places)[0] >= 0)
+
     def _within(self, draws: Draws) -> tuple[Array, Draws]:
-        """Which of the scored rows are in the segment, and those rows' draws."""
-        [places] = draws.at_rows(self._places)
-        donors = draws.donors[:, (inside := places >= 0)]
-        return inside, _Picked(donors, donors, None, len(self.rows), places=places[inside])
+        """`inside`, and those rows' draws."""
+        inside = self.inside(draws)
+        places, donors = draws.at_rows(self._places)[:, inside], draws.donors[:, inside]
+        if draws.rows is not None:
+            return inside, Draws(donors, donors, places, len(self.rows))
+        return inside, _Picked(donors, donors, None, len(self.rows), places=places[0])
 
     def _cut(self, predictions: Predictions, inside: Array) -> Predictions:
         cut = {name: predictions[name][:, inside] for name in self.methods}
         if self.needs_model:
-            cut[TABLES] = np.array([_of_rows(each, self.rows) for each in predictions[TABLES]])
+            places = np.flatnonzero(inside)
+            cut[TABLES] = np.array([_of_rows(each, places) for each in predictions[TABLES]])
         return cut
 
     @staticmethod

@@ -145,6 +145,11 @@ class Record:
         found = (*self.findings, *self.first.findings)
         return sorted(found, key=lambda finding: finding.kind == "warning")
 
+    def with_status(self, status: Status) -> "Record":
+        folds = tuple(fold.with_status(status) for fold in self.folds)
+        segments = tuple((label, each.with_status(status)) for label, each in self.segments)
+        return replace(self, status=status, folds=folds, segments=segments)
+
     def only(self, metric: str) -> "Record":
         """The record of one metric."""
         estimates = (self.estimates[self.metrics.index(metric)],)

@@ -22,9 +22,10 @@ class Shuffler:
         rng: np.random.RandomState,
         sample_size: int | None = None,
         strata: Indices | None = None,
+        folds: Indices | None = None,
     ) -> None:
         self._shuffle, self._table, self._rng = shuffle, table, rng
-        self._sample_size, self._strata = sample_size, strata
+        self._sample_size, self._strata, self._folds = sample_size, strata, folds
         self.seed = int(copy.deepcopy(rng).randint(2**31))
         self._source: Iterator[Repeat] | None = None
         self._held: list[Repeat] = []
@@ -91,8 +92,18 @@ class Shuffler:
         return self._held[: len(span)]
 
     def _sample(self, number: int) -> Indices:
-        """A systematic sample: classes keep their shares, and rows have equal chances."""
+        """A systematic sample: classes keep their shares, and rows have equal chances.
+
+        Each fold fills the same places in every repeat.
+        """
         assert self._sample_size
         rng, n = np.random.default_rng([self.seed, number]), self._table.n_rows
-        picks = (np.arange(self._sample_size) * n + rng.integers(n)) // self._sample_size
-        return np.sort(stratified_order(n, self._strata, rng)[picks])
+        folds = np.zeros(n, dtype=np.intp) if self._folds is None else self._folds
+        sizes = np.diff(np.cumsum(np.bincount(folds)) * self._sample_size // n, prepend=0)
+        samples = []
+        for fold in np.flatnonzero(sizes):
+            rows, size = np.flatnonzero(folds == fold), sizes[fold]
+            picks = (np.arange(size) * len(rows) + rng.integers(len(rows))) // size
+            strata = None if self._strata is None else self._strata[rows]
+            samples.append(np.sort(rows[stratified_order(len(rows), strata, rng)[picks]]))
+        return np.concatenate(samples)

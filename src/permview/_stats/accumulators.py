@@ -12,7 +12,7 @@ import numpy as np
 
 from permview._base.draws import Draws
 from permview._base.types import Floats, Interval, Kind
-from permview._metrics.base import BoundMetric, Losses, Subsets
+from permview._metrics.base import BoundMetric, Losses, Subsets, binned
 from permview._stats.contributions import Contributions, Spread
 from permview._stats.grouping import Grouping
 
@@ -58,6 +58,8 @@ class Tally:
     """What the accumulator carries from one slice to the next."""
     per_row: Floats = field(default_factory=lambda: np.zeros(1))
     """Each row's rise in loss, summed over repeats."""
+    by_fold: Floats | None = None
+    """Repeats x folds: the importance among each fold's rows, on the scale of all rows."""
 
 
 Tallies = tuple[Tally, ...]
@@ -74,10 +76,9 @@ class Accumulator:
 
     def __init__(self, metric: BoundMetric, design: Design) -> None:
         self.metric, self.design, self.grouping = metric, design, design.grouping
-        clustered = self.grouping.clusters is not None
         n_rows = len(metric.y) if metric.is_row_mean else design.n_scored
         self.n_units = min(self.grouping.count(metric.rows), n_rows)
-        self.unit: Interval = "clusters" if clustered else "rows"
+        self.unit = self.grouping.unit
         self.no_verdict = self.obstacle(self.n_units)
         """Why the interval covers only the shuffles, which is too little for a verdict."""
         self.interval: Interval = "shuffles" if self.no_verdict or metric.is_size else self.unit
@@ -86,11 +87,9 @@ class Accumulator:
         """Why so many rows or clusters give no interval of their own, if they give none."""
         if self.metric.splits is None:
             return f"{self.metric.name} {self.metric.why_whole}"
-        clustered = self.grouping.clusters is not None
-        if not self.metric.is_size and n_units < (least := MIN_CLUSTERS if clustered else MIN_ROWS):
-            return (
-                f"there are fewer than {least} {'clusters' if clustered else 'rows'}. Test on more"
-            )
+        least = MIN_CLUSTERS if self.unit == "clusters" else MIN_ROWS
+        if not self.metric.is_size and n_units < least:
+            return f"there are fewer than {least} {self.unit}. Test on more"
         return ""
 
     def add(self, tally: Tally, rise: Losses, baseline: Losses, draws: Draws) -> Tally:
@@ -101,7 +100,26 @@ class Accumulator:
             sums = self._sums(tally.sums, len(values), rise, scale, draws)
         per_row = rise.rows.sum(axis=0) + tally.per_row if self.design.per_row else tally.per_row
         changed = tally.changed or self.metric.has_changed(rise, draws)
-        return Tally(values, changed, self._spread(values, sums), sums, per_row)
+        by_fold = _joined(tally.by_fold, self._by_fold(rise, scale, draws))
+        return Tally(values, changed, self._spread(values, sums), sums, per_row, by_fold)
+
+    def _by_fold(self, rise: Losses, scale: Losses, draws: Draws) -> Floats | None:
+        if not (n_folds := self.grouping.n_folds):
+            return None
+        if rise.by_row is not None:
+            size = self.metric.total(np.ones(draws.donors.shape), draws)
+            return np.asarray(self._fold_means(rise.by_row, draws) * (size / scale.whole)[:, None])
+        if rise.by_subset is not None:
+            return np.asarray(rise.by_subset[:, -n_folds:] / scale.whole[:, None])
+        return np.full((len(rise.whole), n_folds), np.nan)
+
+    def _fold_means(self, values: Floats, draws: Draws) -> Floats:
+        """Repeats x folds: the weighted mean of per-row `values`. NaN for a fold with no weight."""
+        assert self.grouping.folds is not None
+        bins = draws.at_rows(self.grouping.folds), self.grouping.n_folds
+        totals = binned(self.metric.weighted(values, draws), *bins)
+        sizes = binned(self.metric.weighted(np.ones((1, values.shape[1])), draws), *bins)
+        return totals / np.where(sizes > 0, sizes, np.nan)
 
     def add_moments(
         self, tally: Tally, rise: Floats, moments: Moments, scale: Losses, draws: Draws
@@ -227,11 +245,20 @@ class SizeAccumulator(Accumulator):
         sizes = np.average(np.abs(totals), axis=1, weights=self.metric.weights)
         values = self._values(tally, np.diff(sizes, prepend=tally.values.sum()), Losses(np.ones(1)))
         changed = tally.changed or bool(rise.rows.any())
-        return Tally(values, changed, self._spread(values, ()), (), totals[-1].copy())
+        by_fold = None
+        if self.grouping.n_folds:
+            before = 0 if tally.by_fold is None else tally.by_fold.sum(axis=0, keepdims=True)
+            growth = np.diff(self._fold_means(np.abs(totals), draws), axis=0, prepend=before)
+            by_fold = _joined(tally.by_fold, growth)
+        return Tally(values, changed, self._spread(values, ()), (), totals[-1].copy(), by_fold)
 
     def exact(self, rise: Losses, as_donor: Floats, baseline: Losses, changed: bool) -> Tally:
         tally = self.add(Tally(), rise, baseline, Draws.unshuffled(len(as_donor)))
         return replace(tally, changed=changed)
+
+
+def _joined(old: Floats | None, new: Floats | None) -> Floats | None:
+    return new if old is None or new is None else np.concatenate([old, new])
 
 
 def shuffle_noise(values: Floats) -> float:

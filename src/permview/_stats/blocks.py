@@ -23,6 +23,8 @@ class BlockMasks:
         numbers = draws.start + np.arange(len(masks))
         if self._first is not None:
             masks[(numbers >= self._first) & (numbers % 30 > 0)] = False
+        if grouping.n_folds:  # the folds' own values come last
+            return np.concatenate([masks, grouping.in_each_fold(draws)], axis=1)
         return masks
 
 
@@ -44,7 +46,7 @@ class JackknifeAccumulator(Accumulator):
 
     def _by_subset(self, losses: Losses, draws: Draws) -> Floats:
         if losses.by_subset is not None:
-            return losses.by_subset
+            return losses.by_subset[:, : self.grouping.n_blocks]
         weighted = self.metric.weighted(losses.rows, draws)
         return self.grouping.sums_without_each_block(weighted, draws)
 
@@ -77,7 +79,7 @@ class DisjointAccumulator(Accumulator):
         shares /= weights.sum(axis=1, keepdims=True)
         # From the whole table's value, so that a metric that differs on small blocks looks unsure.
         gaps = rise.by_subset / scale.by_subset - (rise.whole / scale.whole)[:, None]
-        return _added(sums, shares * gaps)
+        return _added(sums, (shares * gaps)[:, : 2 * self.grouping.n_blocks])
 
 
 def _added(sums: Sums, values: Floats) -> Sums:

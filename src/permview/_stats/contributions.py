@@ -83,7 +83,7 @@ def interval(
     estimate: float,
     contributions: Contributions,
     confidence: float,
-    widen: tuple[float, float] = (1, 1),
+    widen: tuple[float, ...] = (1, 1),
 ) -> tuple[float, float, float]:
     """Low, high and p-value. `widen` is as in `t_interval`.
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from permview._base.draws import Draws, stratified_order
-from permview._base.types import Array, Floats, Indices
+from permview._base.types import Array, Floats, Indices, Interval
 from permview._metrics.base import binned
 
 N_BLOCKS = 10
@@ -24,11 +24,24 @@ class Grouping:
         strata: Indices | None = None,
         clusters: Indices | None = None,
         ordered: bool = False,
+        tested: tuple[Indices, Indices] | None = None,
     ) -> None:
-        """Blocks keep `strata` in proportion. If `ordered`, they are runs of consecutive rows."""
-        self.n_units = n_rows if clusters is None else int(clusters.max()) + 1
+        """Blocks keep `strata` in proportion. If `ordered`, they are runs of consecutive rows.
+
+        After cross-validation, `tested` has each entry's row in X, and its fold. A row that
+        several folds test is one unit.
+        """
+        self.folds = None if tested is None else tested[1]
+        self.n_folds = 0 if self.folds is None else int(self.folds.max()) + 1
+        copies = (
+            np.arange(n_rows) if tested is None else np.unique(tested[0], return_inverse=True)[1]
+        )
+        is_clustered = clusters is not None and clusters.max() < copies[-1]
+        self.unit: Interval = "clusters" if is_clustered else "rows"
+        clusters = clusters if clusters is not None and is_clustered else copies
+        self.n_units = int(clusters.max()) + 1
         self.clusters = clusters if self.n_units < n_rows else None
-        self.ordered = ordered and self.clusters is None
+        self.ordered = ordered and not is_clustered
         self.n_blocks = min(N_BLOCKS, self.n_units)
         units = np.arange(self.n_units)
         blocks = units * self.n_blocks // self.n_units
@@ -47,7 +60,7 @@ class Grouping:
     @property
     def own_share(self) -> float:
         """The chance that a plain shuffle picks a donor from the row's own cluster."""
-        if self.clusters is None:
+        if self.clusters is None or self.unit == "rows":
             return 0.0
         return float(np.square(np.bincount(self.clusters) / len(self.clusters)).sum())
 
@@ -74,6 +87,12 @@ class Grouping:
                 values = values * (self.clusters[draws.partners] != draws.at_rows(self.clusters))
             sums += np.bincount(draws.partners.ravel(), values.ravel(), draws.n_rows)
         return self.by_unit(sums)
+
+    def in_each_fold(self, draws: Draws) -> Array:
+        """Repeats x folds x rows: the pairs whose recipient is in the fold."""
+        assert self.folds is not None
+        folds = np.broadcast_to(draws.at_rows(self.folds), draws.donors.shape)
+        return np.asarray(folds[:, None] == np.arange(self.n_folds)[:, None])
 
     def without_each_block(self, draws: Draws) -> Array:
         """Repeats x blocks x rows: the pairs that have no row in the block."""

@@ -1,5 +1,7 @@
 """From an estimate and its standard error to an interval, a p-value and a verdict."""
 
+from typing import Any
+
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
@@ -12,7 +14,7 @@ def t_interval(
     df: Floats | float,
     confidence: float,
     skew: Floats | float = 0.0,
-    widen: tuple[float, float] = (1, 1),
+    widen: tuple[Any, ...] = (1, 1),
 ) -> tuple[Floats, Floats, Floats]:
     """Low, high and p-value against zero, from a t interval that is longer on its skewed side.
 

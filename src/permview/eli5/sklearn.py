@@ -1,19 +1,19 @@
 """Stands in for ``eli5.sklearn``."""
 
-import collections.abc as _abc
 import typing as _typing
 import warnings as _warnings
 
 import numpy as _np
-from sklearn import compose as _compose
 from sklearn import exceptions as _exceptions
-from sklearn import feature_selection as _feature_selection
 from sklearn import metrics as _metrics
 from sklearn import model_selection as _model_selection
+from sklearn.base import is_classifier as _is_classifier
+from sklearn.utils import _safe_indexing
 from sklearn.utils import validation as _validation
 
 from permview import _estimator, _shuffles
 from permview._ui import result as _result
+from permview.eli5._folds import side_by_side as _side_by_side
 
 __all__ = ["PermutationImportance"]
 
@@ -21,8 +21,9 @@ __all__ = ["PermutationImportance"]
 class PermutationImportance(_estimator.PermutationImportance):
     """`permview.PermutationImportance` with eli5's shuffles, and so with eli5's numbers.
 
-    It takes the same parameters, and follows eli5 in two more ways:
+    It takes the same parameters, and follows eli5 in more ways:
 
+    - Each fold is shuffled and scored by itself, and ``feature_importances_`` keeps its signs.
     - A `sample_weight` that weighs the training does not weigh the scores.
     - With ``refit=False``, an `estimator` that is already fitted is the one that predicts, and
       the one that ``cv=None`` measures.
@@ -90,29 +91,42 @@ class PermutationImportance(_estimator.PermutationImportance):
             return vars(self).get("estimator_", self.estimator)
         return super()._fitted()
 
-    def _route_weights(self, sample_weight: _typing.Any) -> tuple[_typing.Any, _typing.Any]:
-        # Weights that no training can use weigh the scores, so that they are never ignored.
-        trains = not self._prefit() and _takes_weights(self.estimator)
-        return (sample_weight, None) if trains else (None, sample_weight)
-
     def _check_unused(self, groups: _typing.Any, fit_params: dict[str, _typing.Any]) -> None:
         try:
             super()._check_unused(groups, fit_params)
         except ValueError as error:  # eli5 runs such a call
             _warnings.warn(f"An argument of fit is ignored: {error}", stacklevel=3)
 
-    def _measurer(self) -> _abc.Callable[..., _result.Result]:
-        rng = self.rng_
+    def _measure(
+        self, model: _typing.Any, data: _estimator._Data, **options: _typing.Any
+    ) -> _result.Result:
+        # Weights that no training can use weigh the scores, so that they are never ignored.
+        if not self._prefit() and self._refit(data)[1].weights is not None:
+            data = data._replace(sample_weight=None)
+        options = {"random_state": self.rng_} | options
+        return super()._measure(model, data, shuffle=_shuffles.Eli5Order(), **options)
 
-        def measure(model: _typing.Any, X: _typing.Any, *rest: _typing.Any) -> _result.Result:
-            shuffle = _shuffles.Eli5Order()
-            result = self._measure(model, X, *rest, random_state=rng, shuffle=shuffle)
+    def _cross_validate(self, data: _estimator._Data) -> _result.Result:
+        X, y, groups, weights, fit_params = data
+        splitter = _model_selection.check_cv(self.cv, y, classifier=_is_classifier(self.estimator))
+        if not (splits := list(splitter.split(X, y, groups))):
+            raise ValueError("cv gave no splits. A generator can be used only once: pass a list.")
+        (table, refit), rng, folds = self._refit(data), self.rng_, []
+        for train, test in splits:
+            own = [None if each is None else _safe_indexing(each, test) for each in (y, weights)]
+            held_out = _estimator._Data(table.take(test), own[0], None, own[1], fit_params)
+            result = self._measure(refit.fit(table, train), held_out, random_state=rng)
+            folds.append(result._record)
             # The run drew from a copy. eli5's next fold carries on from where this one stopped.
             for _ in range(result.importances.size):
-                rng.permutation(result._record.n_rows)
-            return result
+                rng.permutation(len(test))
+        test_over_train = float(_np.mean([len(test) / len(train) for train, test in splits]))
+        n_tested = len(_np.unique(_np.concatenate([test for _, test in splits])))
+        return _result.Result(_side_by_side(folds, test_over_train, n_tested))
 
-        return measure
+    def _summarise(self, result: _result.Result) -> None:
+        super()._summarise(result)
+        self.feature_importances_ = result.importances_mean
 
 
 def _is_fitted(estimator: _typing.Any) -> bool:
@@ -121,13 +135,3 @@ def _is_fitted(estimator: _typing.Any) -> bool:
     except (_exceptions.NotFittedError, AttributeError, TypeError):
         return False
     return True
-
-
-def _takes_weights(estimator: _typing.Any) -> bool:
-    """Whether ``fit`` takes `sample_weight`, itself or for the model inside it."""
-    searches = _model_selection.GridSearchCV | _model_selection.RandomizedSearchCV
-    if isinstance(estimator, searches) or type(estimator) is _feature_selection.RFE:
-        return _takes_weights(estimator.estimator)
-    if isinstance(estimator, _compose.TransformedTargetRegressor):
-        return estimator.regressor is None or _takes_weights(estimator.regressor)
-    return bool(_validation.has_fit_parameter(estimator, "sample_weight"))

@@ -13,7 +13,7 @@ from permview._adapters.data.frames import NarwhalsTable, PandasTable
 from permview._adapters.data.matrices import SparseTable
 from permview._adapters.data.table import Swap, Table
 
-__all__ = ["Swap", "Table", "as_array", "as_column", "as_table"]
+__all__ = ["Swap", "Table", "as_array", "as_column", "as_table", "rows_of"]
 
 
 def as_table(X: Any, *, by_cell: bool = False) -> Table:
@@ -38,6 +38,15 @@ def as_table(X: Any, *, by_cell: bool = False) -> Table:
         "X must be a frame (pandas, Polars, Arrow), an array, a sparse matrix, a tensor or a "
         f"list of rows, not {type(X).__name__}."
     )
+
+
+def rows_of(table: Table, rows: np.ndarray[Any, Any]) -> Table:
+    """A table of these rows, with the same columns."""
+    if np.array_equal(rows, np.arange(table.n_rows)):
+        return table
+    X = table.take(rows)
+    own = as_table(X)
+    return own if own.width == table.width else as_table(X, by_cell=True)
 
 
 def as_array(values: Any) -> np.ndarray[Any, Any]:

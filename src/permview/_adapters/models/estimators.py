@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from permview._adapters.data import Table, as_array
 from permview._adapters.data.truth import head_names
@@ -88,27 +87,6 @@ def same_output(first: Array, second: Array) -> bool:
         return np.array_equal(first, second)
     size = np.abs(first[np.isfinite(first)]).max(initial=0)
     return np.allclose(first, second, 0, 100 * np.finfo(first.dtype).eps * size, equal_nan=True)
-
-
-def to_refit(estimator: Any) -> Any:
-    """A copy with the same parameters."""
-    try:
-        return clone(estimator)
-    except RuntimeError:  # CatBoost copies its `cat_features`, which `clone` takes for a fault
-        parts = (estimator, *estimator.get_params().values())
-        boosters = [part for part in parts if type(part).__module__.startswith("catboost")]
-        if not boosters:
-            raise
-        # A copy of a fitted one can crash or hang once it is refitted, so each is made anew.
-        return copy.deepcopy(estimator, {id(b): type(b)(**b.get_params()) for b in boosters})
-
-
-def seeded_clone(estimator: Any, seed: Any) -> Any:
-    """`to_refit`, with `seed` wherever a ``random_state`` is not set, so that fits repeat."""
-    twin = to_refit(estimator)
-    params = twin.get_params()
-    unseeded = [key for key in params if key.endswith("random_state") and params[key] is None]
-    return twin.set_params(**dict.fromkeys(unseeded, seed))
 
 
 def head(output: Any, number: int) -> Any:

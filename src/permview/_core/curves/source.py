@@ -127,18 +127,12 @@ class Source:
     """Raises if the model has been refitted."""
 
     @classmethod
-    def of_run(
-        cls,
-        runs: Sequence[Inputs],
-        table: Table,
-        weights: Floats | None,
-        rows: Sequence[Indices | None] = (None,),
-    ) -> Self:
-        """`runs` has the inputs of each fold that is fitted, and `rows` its rows of `table`."""
-        first = runs[0]
+    def of_run(cls, inputs: Inputs) -> Self:
+        table, tested = inputs.table, inputs.tested
         models = [
-            Fitted(each.outputs, table, own, shared=True)
-            for each, own in zip(runs, rows, strict=False)
+            Fitted(outputs, table, tested and np.flatnonzero(tested.folds == at), shared=True)
+            for at, outputs in enumerate(inputs.outputs.parts)
         ]
-        settings = first.options, first.backend, first.n_jobs, first.config
-        return cls(table, first.header.labels, weights, models, *settings, first.check_model)
+        weights = inputs.outputs.targets.truth.weights
+        settings = inputs.options, inputs.backend, inputs.n_jobs, inputs.config
+        return cls(table, inputs.header.labels, weights, models, *settings, inputs.check_model)

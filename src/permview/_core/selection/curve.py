@@ -1,4 +1,4 @@
-"""From the folds' scores to the points of the curve, with their intervals."""
+"""From each size's score to the points of the curve, with their intervals."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,56 +10,52 @@ from permview._inputs.candidates import Kept
 from permview._results.pruning import Size
 from permview._results.scores import WIDEN
 from permview._stats.accumulators import MIN_ROWS, shuffle_noise
-from permview._stats.contributions import Spread, pooled
+from permview._stats.contributions import Spread
 from permview._stats.intervals import t_interval
 
 
 def points(
-    measured: Sequence[tuple[Kept, Sequence[Score]]], overlap: float, confidence: float
+    measured: Sequence[tuple[Kept, Score]], overlap: float, confidence: float
 ) -> tuple[tuple[Size, ...], bool]:
-    """A point for each set of features and its folds' scores, and whether rows gave the band."""
-    by_rows = _have_errors([folds for _, folds in measured])
-    best = max((folds for _, folds in measured[::-1]), key=_mean)
+    """A point for each set of features and its score, and whether rows gave the band.
+
+    `overlap` is the number of folds that test a row, on average.
+    """
+    by_rows = _have_errors([score for _, score in measured])
+    best = max((score for _, score in measured[::-1]), key=lambda score: score.value)
     sizes = []
-    for kept, folds in measured:
-        low, high, se = _interval(folds, by_rows, overlap, confidence)
-        if (perfect := folds[0].perfect) is not None:
-            high = min(high, perfect)
-        gaps = [_minus(own, other, by_rows) for own, other in zip(folds, best, strict=True)]
-        paired = _interval(gaps, by_rows, overlap, confidence)[:2]
-        sizes.append(Size(kept, _mean(folds), low, high, se, _mean(gaps), *paired))
+    for kept, score in measured:
+        low, high, se = _interval(score, by_rows, overlap, confidence)
+        high = high if score.perfect is None else min(high, score.perfect)
+        gap = _minus(score, best, by_rows)
+        paired = _interval(gap, by_rows, overlap, confidence)[:2]
+        sizes.append(Size(kept, score.value, low, high, se, gap.value, *paired))
     return tuple(sizes), by_rows
 
 
-def _mean(folds: Sequence[Score]) -> float:
-    return float(np.mean([each.value for each in folds]))
-
-
-def _have_errors(sizes: Sequence[Sequence[Score]]) -> bool:
+def _have_errors(scores: Sequence[Score]) -> bool:
     """Whether every size has errors of the same units, and enough of them."""
-    shapes = {tuple(len(s.errors.c) if s.errors else 0 for s in folds) for folds in sizes}
-    counts = shapes.pop()
-    return not shapes and min(counts) > 1 and sum(counts) - len(counts) >= MIN_ROWS
+    counts = {len(score.errors.c) if score.errors else 0 for score in scores}
+    return len(counts) == 1 and counts.pop() >= MIN_ROWS
 
 
 def _minus(own: Score, other: Score, by_rows: bool) -> Score:
-    gap = replace(own, value=own.value - other.value, errors=None)
+    gap = replace(own, value=own.value - other.value, by_fold=own.by_fold - other.by_fold)
     if by_rows and own.errors and other.errors:
         return replace(gap, errors=replace(own.errors, c=own.errors.c - other.errors.c))
     return gap
 
 
 def _interval(
-    folds: Sequence[Score], by_rows: bool, overlap: float, confidence: float
+    score: Score, by_rows: bool, overlap: float, confidence: float
 ) -> tuple[float, float, float]:
     """Low, high and the standard error."""
-    k, spread = len(folds), Spread()
-    if by_rows:
-        errors = [each.errors for each in folds if each.errors]
-        spread = pooled(errors, np.full(k, 1 / k), overlap).spread
-    elif k > 1:
-        spread = Spread(shuffle_noise(np.array([s.value for s in folds])) * overlap**0.5, k - 1)
+    spread, by_fold = Spread(), score.by_fold[~np.isnan(score.by_fold)]
+    if by_rows and score.errors:
+        spread = score.errors.spread
+    elif len(by_fold) > 1:
+        spread = Spread(shuffle_noise(by_fold) * overlap**0.5, len(by_fold) - 1)
     se, df, skew = np.array(spread)
-    se *= WIDEN[0] if k > 1 else 1
-    low, high, _ = t_interval(np.array(_mean(folds)), se, df, confidence, skew)
+    se *= WIDEN[0] if len(score.by_fold) > 1 else 1
+    low, high, _ = t_interval(np.array(score.value), se, df, confidence, skew)
     return float(low), float(high), float(se)

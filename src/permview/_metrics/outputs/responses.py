@@ -1,12 +1,12 @@
 """The model's output for the unshuffled table, as the metrics see it."""
 
 import copy
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from permview._adapters.data import Table, as_table
+from permview._adapters.data import Table, rows_of
 from permview._adapters.data.truth import Truth, target_path
 from permview._adapters.models import FunctionModel, Model
 from permview._base.finding import Finding
@@ -36,10 +36,11 @@ class Outputs:
     def get(self, response: str) -> Array:
         return self.calls.values(self._responses[response])[self._rows]
 
-    def within(self, rows: Indices, by_cell: bool) -> "Outputs":
+    def within(self, rows: Indices) -> "Outputs":
         """The same outputs, as if X had only these rows."""
         twin, targets = copy.copy(self), self.targets
-        twin._rows, twin.table = rows, as_table(self.table.take(rows), by_cell=by_cell)
+        twin._rows = rows if isinstance(self._rows, slice) else self._rows[rows]
+        twin.table = rows_of(self.table, rows)
         decoded = targets.decoded and targets.decoded.within(rows)
         twin.targets = replace(targets, truth=targets.truth.within(rows), decoded=decoded)
         return twin
@@ -62,6 +63,17 @@ class Outputs:
     def keys(self, responses: Iterable[str]) -> list[str]:
         """The model's arrays that these responses are read from."""
         return list(dict.fromkeys(key for name in responses for key in self._responses[name].keys))
+
+    def arrays(self, responses: Sequence[str]) -> Predictions:
+        """What an evaluator gives for the unshuffled table."""
+        for name in responses:
+            self.get(name)
+        return {key: self.calls.arrays[key] for key in self.keys(responses)}
+
+    @property
+    def parts(self) -> Sequence["Outputs"]:
+        """Those of each model: there is one, except after cross-validation."""
+        return [self]
 
     def reader(self, responses: Iterable[str]) -> Callable[[Predictions], Predictions]:
         """A function that adds `responses` to an evaluator's predictions. Workers get a copy."""

@@ -1,0 +1,98 @@
+"""The run's metrics, bound to the model's outputs for the unshuffled rows."""
+
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from permview._base.finding import Finding
+from permview._base.types import Indices
+from permview._inputs.limits import check_kind
+from permview._inputs.rows import Rows, model_ranking
+from permview._metrics.base import BoundMetric
+from permview._metrics.default import default_scoring
+from permview._metrics.folds import WithinFolds, bind_to_folds
+from permview._metrics.outputs.folds import OutOfFold
+from permview._metrics.outputs.responses import Outputs
+from permview._metrics.resolve import is_several, per_query, resolve
+from permview._metrics.segments import InSegment
+
+
+class Scoring:
+    """How a run's predictions are scored: for all rows, and within each segment."""
+
+    def __init__(self, outputs: Outputs, rows: Rows) -> None:
+        self.outputs, self._options, self._clusters = outputs, rows.options, rows.clusters
+        self.findings: list[Finding] = []
+        self.metrics = self._bind(None)
+        self.segments: dict[Any, list[BoundMetric]] = {}
+        if rows.segments:
+            self._bind_segments(rows.segments.labels, rows.segments.codes)
+        self.all_metrics = [*self.metrics, *chain(*self.segments.values())]
+        """Those of all rows, and then those of each segment."""
+        self.responses = list(dict.fromkeys(chain(*(each.methods for each in self.all_metrics))))
+        self.findings += [*outputs.doubts(self.responses), *self._folds_left_out()]
+
+    @property
+    def is_several(self) -> bool:
+        """Whether the result is keyed by metric."""
+        return is_several(self._options.scoring) or len(self.metrics) > 1
+
+    @property
+    def model_scorers(self) -> list[BoundMetric]:
+        """The metrics that need the model itself, and whole tables."""
+        return [each for each in self.all_metrics if each.needs_model]
+
+    def _bind(self, rows: Indices | None) -> list[BoundMetric]:
+        if isinstance(self.outputs, OutOfFold):
+            metrics = bind_to_folds(self._for_one_model, self.outputs, rows)
+        else:
+            metrics = self._for_one_model(self.outputs, rows)
+        for metric in metrics:
+            check_kind(self._options.kind, metric)
+        return metrics
+
+    def _for_one_model(self, outputs: Outputs, rows: Indices | None) -> list[BoundMetric]:
+        options, clusters = self._options, self._clusters
+        own = outputs if rows is None else outputs.within(rows)
+        if of_method := getattr(options.method, "_metric", None):
+            return [of_method(own, options)]
+        if options.scoring is None and (ranking := model_ranking(outputs.model.estimator)):
+            if options.max_samples is not None:
+                raise ValueError("A ranker's metric needs whole queries. Leave out max_samples.")
+            if clusters is not None and rows is not None:
+                clusters = pd.factorize(clusters[rows])[0]
+            return [per_query(ranking, clusters, own)]
+        return resolve(
+            default_scoring(outputs) if options.scoring is None else options.scoring, own
+        )
+
+    def _bind_segments(self, labels: list[Any], codes: Indices) -> None:
+        """The same metrics within each segment that they can score."""
+        if self._options.max_samples is not None:
+            raise ValueError("by needs every row in every repeat. Leave out max_samples.")
+        for code, label in enumerate(labels):
+            if not len(rows := np.flatnonzero(codes == code)):
+                continue
+            try:
+                own = self._bind(rows)
+            except (ValueError, ZeroDivisionError) as error:
+                cause = str(error).rstrip(".")
+                message = f"Segment {label!r} is left out, as it cannot be scored: {cause}."
+                self.findings.append(Finding("segment_left_out", (), message))
+            else:
+                self.segments[label] = [InSegment(each, rows, len(codes)) for each in own]
+
+    def _folds_left_out(self) -> list[Finding]:
+        return [
+            Finding(
+                "folds_left_out",
+                (),
+                f"{metric.name} is taken within each fold, and {metric.n_left_out:,} of "
+                f"{len(metric.fold_scores):,} folds have too few rows or classes for it. "
+                "Their rows are not scored. Use fewer folds, or a metric such as log loss.",
+            )
+            for metric in self.metrics
+            if isinstance(metric, WithinFolds) and metric.n_left_out
+        ][:1]
