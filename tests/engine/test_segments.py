@@ -87,7 +87,17 @@ def test_a_column_that_the_model_lacks_is_set_aside():
     ("by", "labels"),
     [
         (np.arange(150) % 2, [0, 1]),
-        (np.arange(150.0), ["0 to 37", "38 to 74", "75 to 111", "112 to 149"]),
+        (np.arange(150.0), ["under 37.5", "37.5 to 74.5", "74.5 to 111.5", "over 111.5"]),
+        (np.arange(150) // 5, ["0 to 7", "8 to 14", "15 to 22", "23 to 29"]),
+        (
+            np.arange(150) * 1001 + 123_456_789,
+            [
+                "under 123,494,000",
+                "123,494,000 to 123,531,000",
+                "123,531,000 to 123,568,000",
+                "over 123,568,000",
+            ],
+        ),
         (np.where(np.arange(150) < 30, None, REGION), ["north", "south", "missing"]),
         (pd.Categorical(REGION, ["south", "north", "unused"]), ["south", "north"]),
         (np.arange(150).clip(max=8) % 8, [0, "other"]),
@@ -97,10 +107,31 @@ def test_labels(by, labels):
     assert list(permview.importance(MODEL, X, Y, by=by, n_repeats=1).segments) == labels
 
 
-def test_dates_are_cut_into_bands():
-    by = pd.date_range("2024-01-01", periods=150)
+DAYS = pd.date_range("2024-01-01", periods=150)
+
+
+@pytest.mark.parametrize(
+    ("by", "label"),
+    [
+        (DAYS, "before 2024-02-08"),
+        (DAYS.tz_localize("Europe/Oslo"), "before 2024-02-08"),
+        (DAYS.date, "before 2024-02-08"),
+        (DAYS.to_period(), "before 2024-02-08"),
+        (DAYS - DAYS[0], "before 38 days"),
+        (pd.date_range("2024", periods=150, freq="61s").time, "before 00:38:00"),
+    ],
+)
+def test_dates_are_cut_into_bands(by, label):
     first, *others = permview.importance(MODEL, X, Y, by=by, n_repeats=1).segments
-    assert first == "2024-01-01 to 2024-02-07" and len(others) == 3
+    assert first == label and len(others) == 3
+
+
+@pytest.mark.parametrize("n_rare", [1, 3, 10])
+def test_no_label_or_score_is_one_rows(n_rare):
+    by = [*(f"private {row}" for row in range(n_rare)), *REGION[n_rare:]]
+    result = permview.importance(MODEL, X, Y, by=by, n_repeats=1)
+    assert list(result.segments) == ["north", "south", *["other"] * (n_rare > 5)]
+    assert "small_segments" in kinds(result) and b"private" not in pickle.dumps(result)
 
 
 def test_tiny_and_unscorable_segments_are_told():

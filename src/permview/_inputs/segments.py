@@ -1,9 +1,6 @@
 """Cuts the rows into the segments that ``by=`` names."""
 
 from dataclasses import dataclass
-from datetime import timedelta
-from decimal import Decimal
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,6 +10,7 @@ from permview._adapters.data.columns import factorize, ordered_values
 from permview._base.errors import some
 from permview._base.finding import Finding
 from permview._base.types import Floats, Indices
+from permview._inputs.bands import FEWEST_ROWS, band_names
 
 MAX_SEGMENTS = 12
 MIN_ROWS = 20
@@ -24,7 +22,7 @@ _FEW_VALUES = 10
 class Segments:
     labels: list[Any]
     codes: Indices
-    """Each row's position in `labels`."""
+    """Each row's position in `labels`, or -1 if it is in no segment."""
     findings: tuple[Finding, ...] = ()
 
     def for_rows(self, rows: Indices) -> "Segments":
@@ -52,19 +50,28 @@ def read_segments(values: pd.Series) -> Segments:
             f"{len(labels):,}, the largest with {sizes.max():,} rows."
         )
     if small.sum() > 1:
-        gathered = [label for label, is_small in zip(labels, small, strict=True) if is_small]
+        named = [labels[at] for at in np.flatnonzero(small & (sizes >= FEWEST_ROWS))]
+        n_rare = np.count_nonzero(small) - len(named)
+        gathered = [some(named)] * bool(named)
+        gathered += [f"{n_rare:,} with under {FEWEST_ROWS} rows"] * bool(n_rare)
         labels = [label for label, is_small in zip(labels, small, strict=True) if not is_small]
         codes = np.where(small, len(labels), np.cumsum(~small) - 1)[codes]
         labels.append(_unused("other", labels))
-        findings.append(f"The smallest segments are gathered as {labels[-1]!r}: {some(gathered)}.")
-    if tiny := [labels[at] for at in np.flatnonzero(np.bincount(codes) < MIN_ROWS)]:
+        findings.append(
+            f"The smallest segments are gathered as {labels[-1]!r}: {' and '.join(gathered)}."
+        )
+    if (rare := np.bincount(codes) < FEWEST_ROWS).any():  # its label and score would be a row's
+        labels = [labels[at] for at in np.flatnonzero(~rare)]
+        codes = np.where(rare, -1, np.cumsum(~rare) - 1)[codes]
+        findings.append(f"A segment with under {FEWEST_ROWS} rows is left out.")
+    if tiny := [labels[at] for at in np.flatnonzero(np.bincount(codes[codes >= 0]) < MIN_ROWS)]:
         findings.append(f"Segment {some(tiny)} has under {MIN_ROWS} rows, so its bars say little.")
     message = " ".join([*findings, "Pass by= with labels of your own to cut them another way."])
     return Segments(labels, codes, (Finding("small_segments", (), message),) * bool(findings))
 
 
 def _bands(values: pd.Series, numbers: Floats) -> tuple[Indices, list[Any]]:
-    """Quartiles, each named by its lowest and highest value."""
+    """Quartiles."""
     known = np.flatnonzero(~np.isnan(numbers))
     order = known[np.argsort(numbers[known], kind="stable")]
     rising = numbers[order]
@@ -72,22 +79,8 @@ def _bands(values: pd.Series, numbers: Floats) -> tuple[Indices, list[Any]]:
     cuts = cuts[cuts < rising[-1]]
     if not len(cuts):  # most rows are at a cap, which then is a band of its own
         cuts = rising[rising < rising[-1]][-1:]
-    stops = [0, *np.searchsorted(rising, cuts, side="right"), len(order)]
-    ends = [values.iloc[order[[start, stop - 1]]].tolist() for start, stop in pairwise(stops)]
-    for digits in range(4, 18):  # enough to tell neighbouring bands apart
-        texts = [(_text(low, digits), _text(high, digits)) for low, high in ends]
-        if all(one[1] != other[0] for one, other in pairwise(texts)):
-            break
-    names = [low if low == high else f"{low} to {high}" for low, high in texts]
+    names = band_names(values.iloc[order], rising, np.searchsorted(rising, cuts, side="right"))
     return np.where(np.isnan(numbers), -1, np.searchsorted(cuts, numbers)), names
-
-
-def _text(value: Any, digits: int) -> str:
-    if isinstance(value, int | float | np.floating | Decimal):
-        value = float(value)
-        return f"{value:,.0f}" if 10**digits <= abs(value) < 1e15 else f"{value:.{digits}g}"
-    value = pd.Timedelta(value) if isinstance(value, timedelta) else value
-    return str(value).removesuffix(" 00:00:00")
 
 
 def _unused(name: str, labels: list[Any]) -> str:
