@@ -13,7 +13,9 @@ from tests.samples import numbers
 def test_classes_and_flips_equal_a_naive_shuffle():
     X, y = numbers("multiclass")
     model = LogisticRegression().fit(X, y)
-    detail = describe(_engine(model, X, y, {"scoring": "f1_macro"}, True).plan, "x0", "f1_macro")
+    detail = describe(
+        _engine(model, X, y, {"scoring": "f1_macro"}, True)._engine.plan, "x0", "f1_macro"
+    )
 
     tables = [naive.shuffled(X, [0], rows) for rows in naive.donors(len(X), 5)]
     recalls = [recall_score(y, model.predict(table), average=None) for table in (X, *tables)]
@@ -31,7 +33,9 @@ def test_classes_and_flips_equal_a_naive_shuffle():
 
 def test_a_regression_shows_the_rows_that_moved_most():
     X, y = numbers()
-    detail = describe(_engine(LinearRegression().fit(X, y), X, y, {}, True).plan, "x1", "r2")
+    detail = describe(
+        _engine(LinearRegression().fit(X, y), X, y, {}, True)._engine.plan, "x1", "r2"
+    )
     [rows] = naive.donors(len(X), 1)
     assert detail.rows[0].row == np.abs(X[rows, 1] - X[:, 1]).argmax()
     assert not detail.by_class
@@ -42,7 +46,9 @@ def test_examples_have_the_frames_labels_and_a_rare_class():
     y = np.arange(len(X)) >= len(X) - 4
     frame = pd.DataFrame(X, index=[f"loan {at}" for at in range(len(X))])
     detail = describe(
-        _engine(LogisticRegression().fit(frame, y), frame, y, {}, True).plan, "0", "accuracy"
+        _engine(LogisticRegression().fit(frame, y), frame, y, {}, True)._engine.plan,
+        "0",
+        "accuracy",
     )
     assert [row.label for row in detail.rows] == [f"loan {row.row}" for row in detail.rows]
     assert {row.truth for row in detail.rows} == {"True", "False"}

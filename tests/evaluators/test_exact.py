@@ -19,8 +19,8 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
 
 import permview
-from permview._core.engine import Engine
-from permview._inputs import Inputs
+from permview._core.job import ImportanceJob
+from permview._inputs import read_inputs
 from permview._inputs.options import Options
 from permview._predict.base import Request
 from tests import naive
@@ -153,7 +153,7 @@ def test_a_model_that_looks_at_other_rows_is_refused():
 
 def finished(model, X, y, **given):
     options = Options.of({"n_repeats": 2} | given)
-    engine = Engine(Inputs(model, X, y, options, live=False))
+    engine = ImportanceJob(read_inputs(model, X, y, options, live=False))
     list(engine.steps())
     return engine
 

@@ -15,9 +15,9 @@ SETUP = """
 import sys
 import numpy as np
 import permview
-from permview._core.engine import Engine
+from permview._core.job import ImportanceJob
 from permview._inputs.options import Options
-from permview._inputs import Inputs
+from permview._inputs import read_inputs
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge
 
@@ -26,7 +26,7 @@ y = X[:, 0] + X[:, 1]
 
 def run(model, n_repeats):
     options, notes = Options.of({"n_repeats": n_repeats}), set()
-    engine = Engine(Inputs(model.fit(X[:50], y[:50]), X, y, options, live=False))
+    engine = ImportanceJob(read_inputs(model.fit(X[:50], y[:50]), X, y, options, live=False))
     list(engine.steps(on_note=lambda: notes.add(engine.progress.note)))
     result = permview.Result(engine.record("done"))
     assert set(result.to_frame().feature[:2]) == {"x0", "x1"}
@@ -72,7 +72,7 @@ def test_a_kernel_compiles_where_it_cannot_be_cached():
 
 WATCHED = """
 model = Ridge().fit(X, y)
-engine = Engine(Inputs(model, X, y, Options.of({"n_repeats": 1000}), live=True))
+engine = ImportanceJob(read_inputs(model, X, y, Options.of({"n_repeats": 1000}), live=True))
 steps, shown = engine.steps(), []
 for _ in range(2):
     next(steps)

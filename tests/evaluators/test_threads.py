@@ -4,7 +4,7 @@ import xgboost
 from sklearn import ensemble
 from threadpoolctl import threadpool_limits
 
-from permview._inputs import Inputs
+from permview._inputs import read_inputs
 from permview._inputs.options import Options
 from permview._methods import plan_for
 from permview._predict import threads
@@ -39,5 +39,5 @@ def test_a_run_obeys_the_limit_under_which_it_was_started(limit, n_jobs, expecte
     X, y, *_ = awkward(0)
     model = ensemble.HistGradientBoostingRegressor(max_iter=2).fit(X, y)
     with threadpool_limits(limit):
-        plan = plan_for(Inputs(model, X, y, Options.of({"n_jobs": n_jobs}), live=False))
+        plan = plan_for(read_inputs(model, X, y, Options.of({"n_jobs": n_jobs}), live=False))
     assert plan.choose_evaluator(print).evaluator.n_threads == expected

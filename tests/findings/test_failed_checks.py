@@ -5,9 +5,9 @@ import pytest
 from sklearn.linear_model import Ridge
 
 import permview
-from permview._core.engine import Engine
+from permview._core.job import ImportanceJob
 from permview._core.run import Run
-from permview._inputs import Inputs
+from permview._inputs import read_inputs
 from permview._inputs.options import Options
 
 X = np.random.default_rng(0).normal(size=(100, 4))
@@ -15,7 +15,9 @@ Y = X[:, 0] + X[:, 1] / 20
 
 
 def run_of(model, n_repeats):
-    return Run(Engine(Inputs(model, X, Y, Options(n_repeats=n_repeats, engine="plain"), True)))
+    return Run(
+        ImportanceJob(read_inputs(model, X, Y, Options(n_repeats=n_repeats, engine="plain"), True))
+    )
 
 
 @pytest.mark.parametrize("cv", [None, 2])

@@ -11,7 +11,6 @@ from permview._stats.scores import fingerprint
 from tests.stored.compared import CASES, X, Y, run
 
 RELEASED = pickle.loads((Path(__file__).parent / "compared-2.pickle").read_bytes())
-UNPOOLED = pytest.mark.xfail(reason="cv= does not yet score its rows in one run", strict=True)
 
 
 def arrays(value):
@@ -22,9 +21,7 @@ def arrays(value):
         yield value
 
 
-@pytest.mark.parametrize(
-    "case", [pytest.param(case, marks=[UNPOOLED] * ("folds" in case)) for case in CASES]
-)
+@pytest.mark.parametrize("case", CASES)
 def test_a_released_result_is_paired_with_a_new_one(case):
     old, (low, high) = RELEASED[case]
     comparisons = [permview.compare(old, run(case, width)) for width in (1, 2)]
