@@ -90,9 +90,10 @@ def test_a_model_that_is_hungry_for_memory_gets_small_batches():
     assert peak < 15 * one_table  # all 30 tables in one batch would need twice that
 
 
+@pytest.mark.parametrize("as_step", [False, True])
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("cut", [1.5, 2.2])
-def test_a_rule_for_rows_that_only_a_shuffle_makes(seed, cut):
+def test_a_rule_for_rows_that_only_a_shuffle_makes(seed, cut, as_step):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(1500, 20))
     X[:, 1] = X[:, 0] + X[:, 1] / 10
@@ -102,7 +103,9 @@ def test_a_rule_for_rows_that_only_a_shuffle_makes(seed, cut):
         is_odd = (rows[:, 0] > cut) & (rows[:, 1] < -cut)
         return np.where(is_odd, 50 * rows[:, 2].mean(), rows[:, 0] + rows[:, 1])
 
-    result = permview.importance(model, X, 2 * X[:, 0], scoring="r2", n_repeats=2)
+    step = FunctionTransformer(lambda rows: model(rows)[:, None])
+    called = make_pipeline(step, Ridge()).fit(X, 2 * X[:, 0]) if as_step else model
+    result = permview.importance(called, X, 2 * X[:, 0], scoring="r2", n_repeats=2)
     assert "batch_dependent" in kinds(result)
 
 

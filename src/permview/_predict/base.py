@@ -79,6 +79,8 @@ class Evaluator:
     remark = ""
     """Anything more that `Result.engine` should say."""
     findings: tuple[Finding, ...] = ()
+    is_checked = False
+    """Whether it has already compared itself with the model on the hardest rows."""
     calls_model = True
     """Whether the work is the model's own, and so is spread over joblib workers."""
     one_pass = False

@@ -72,7 +72,7 @@ class _Chooser:
         for fast_path in self._paths():
             try:
                 if evaluator := fast_path(baseline, workload):
-                    if check:
+                    if check and not evaluator.is_checked:
                         _check(evaluator, baseline, workload)
                     return evaluator
             except Unsupported as refusal:

@@ -17,6 +17,7 @@ import pandas as pd
 from scipy import sparse
 
 from permview._adapters.data import Swap, Table, as_array
+from permview._adapters.models import as_model
 from permview._base.finding import Finding
 from permview._base.types import Array, Columns, Indices, Predictions
 from permview._predict.base import Baseline, Request
@@ -105,7 +106,7 @@ def probe(start: Baseline, features: Sequence[Columns]) -> Probed:
             gaps.append(None if None in gaps else _gap(predict(rows, strangers), _at(whole, rows)))
             call_seconds = (time.process_time() - started) / (1 + len(finer))
         if None not in gaps and has_own_code(unwrap(model.estimator)):
-            gaps.extend(_gaps_to_whole_tables(start, features, rng))
+            gaps.extend(_gaps_to_whole_tables(start, features, finer, rng))
     except Exception as error:
         if None not in gaps:
             return Probed(f"the model takes only whole tables ({type(error).__name__}: {error})")
@@ -119,19 +120,32 @@ def probe(start: Baseline, features: Sequence[Columns]) -> Probed:
 
 
 def _gaps_to_whole_tables(
-    baseline: Baseline, features: Sequence[Columns], rng: np.random.Generator
+    baseline: Baseline,
+    features: Sequence[Columns],
+    finer: dict[str, Callable[[Any], Array]],
+    rng: np.random.Generator,
 ) -> Iterator[float | None]:
     """Every feature is shuffled in one of the tables. The hard rows go in one batch, and two."""
+    compare = noise_between
+    if "transformed" in finer and is_library_model(unwrap(baseline.model.estimator)[-1]):
+        # Only the steps can read other rows, so the slow model after them is left out.
+        steps, table, compare = as_model(finer["transformed"]), baseline.table, _gap_of_steps
+        own = steps.predict(table.take(np.arange(table.n_rows)), ["predict"])
+        baseline = Baseline(steps, table, own)
     sets = (features[first::_WHOLE_TABLES] for first in range(min(len(features), _WHOLE_TABLES)))
     tables = [
         Request(tuple(sorted(set().union(*some))), rng.permutation(baseline.table.n_rows)[None])
         for some in sets
     ]
     batched, hard = Batched(baseline, noise=None), hard_requests(baseline.table, features)
-    yield from map(noise_between, batched.predict(tables), Plain(baseline).predict(tables))
+    yield from map(compare, batched.predict(tables), Plain(baseline).predict(tables))
     half = len(hard) // 2
     apart = [*batched.predict(hard[:half]), *batched.predict(hard[half:])]
-    yield from map(noise_between, batched.predict(hard), apart)
+    yield from map(compare, batched.predict(hard), apart)
+
+
+def _gap_of_steps(first: Predictions, second: Predictions) -> float | None:
+    return 0.0 if same_columns(first["predict"][0], second["predict"][0]) else None
 
 
 def _gap(first: Predictions, second: Predictions) -> float | None:
@@ -168,8 +182,12 @@ def _finer_outputs(
     for key, call in calls.items():
         with suppress(Exception):  # it is an extra, which the run itself never asks for
             if call and len(_as_numbers(call(table.take(np.arange(2))))) == 2:
-                working[key] = lambda X, call=call: _as_numbers(call(X))
+                working[key] = _giving_numbers(call)
     return working
+
+
+def _giving_numbers(call: Callable[[Any], Any]) -> Callable[[Any], Array]:
+    return lambda X: _as_numbers(call(X))
 
 
 def _as_numbers(output: Any) -> Array:

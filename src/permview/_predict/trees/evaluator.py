@@ -36,6 +36,7 @@ _BITS = np.uint32(1) << np.arange(LANES, dtype=np.uint32)[:, None]
 
 class TreeEvaluator(MarginEvaluator):
     name = "trees"
+    is_checked = True  # a value has the same code as recipient and as donor
     is_sum = True
     """Whether margins are exact sums of leaves, which pruning and sweeping rely on."""
 
