@@ -162,9 +162,8 @@ def test_xgboosts_ranker_gets_its_own_score(params):
         result = permview.importance(model, table, y, n_repeats=2, **options)
         np.testing.assert_allclose(result.importances, expected, atol=1e-6)
         assert set(result.to_frame().interval) == {"clusters"}
-    alone = permview.importance(model, RANKED, y, n_repeats=2)
-    assert "helps" not in set(alone.to_frame().verdict)
-    assert "each row's query" in alone.findings[0].message
+    with pytest.raises(ValueError, match="each row's query"):
+        permview.importance(model, RANKED, y, n_repeats=2)
 
 
 def test_catboosts_ranker_gets_its_own_score():

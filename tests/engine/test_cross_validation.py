@@ -276,7 +276,7 @@ def test_a_fit_that_fails_is_tried_again_on_resume(fits, monkeypatch):
         ({"cv": []}, "no splits"),
         ({"cv": [(range(100), range(90, 120))]}, "also trains on"),
         ({"cv": [(range(100), range(100, 121))]}, "not a pair of row positions"),
-        ({"cv": 3, "method": permview.Multipass()}, "another order"),
+        ({"cv": 3, "method": permview.Multipass()}, "choose its order"),
         ({"cv": 3, "method": permview.DropColumn(X, Y)}, "training rows of its own"),
         ({"cv": 3, "scoring": "rsquared"}, "no scorer"),
         ({"cv": 3, "features": ["x9"]}, "no column"),

@@ -58,9 +58,13 @@ def test_released_objects_give_the_same_numbers(objects, again):
         np.testing.assert_allclose(
             result.importances, getattr(expected, "importances", expected), atol=1e-12
         )
-    for estimator in (objects["estimator"], objects["eli5 estimator"]):
-        stored = estimator.result_.importances
-        np.testing.assert_allclose(estimator.fit(X, y).result_.importances, stored, atol=1e-12)
+    theirs, ours = objects["eli5 estimator"], objects["estimator"]
+    stored = theirs.result_.importances
+    np.testing.assert_allclose(theirs.fit(X, y).result_.importances, stored, atol=1e-12)
+    np.testing.assert_array_equal(ours.result_.importances.T, ours.results_)
+    options = {"cv": ours.cv, "n_repeats": ours.n_iter, "random_state": ours.random_state}
+    corrected = permview.importance(ours.estimator, X, y, **options).importances
+    np.testing.assert_allclose(ours.fit(X, y).result_.importances, corrected, atol=1e-12)
     assert "x0" in permview.eli5.format_as_text(objects["explanation"])
     assert objects["finding"] in permview.importance(model, X, model.predict(X)).findings
 

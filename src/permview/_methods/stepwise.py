@@ -34,7 +34,7 @@ class Multipass(Method):
     """
 
     __module__ = "permview"  # pickles then name it by its public path
-    _why_not_cv = "each fold would take the features in another order. Use Shapley()"
+    _why_not_cv = "it would choose its order on the rows that are to test it. Use Shapley()"
 
     def __init__(self, steps: int | None = None) -> None:
         self._steps = checked_steps(steps)
