@@ -1,7 +1,6 @@
 """X, and the arguments that describe its rows."""
 
 from collections.abc import Mapping, Sized
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,7 +32,6 @@ class Rows(NamedTuple):
     segments: Segments | None
     shuffle: Shuffle
     options: Options
-    """If a column was set aside, ``feature_names`` is `header`, for runs on parts of `table`."""
     findings: list[Finding]
 
     def within(self, rows: Indices) -> "Rows":
@@ -54,8 +52,8 @@ def read_rows(model: Any, X: Any, y: Any, options: Options) -> Rows:
     A column of labels is set aside if the model was fitted without it. A ranker's ``qid`` always
     is, unless the model was fitted on it.
     """
-    table, names = _read_table(X, y, options), options.feature_names
-    header = names if isinstance(names, Header) else Header(table, names)
+    table = _read_table(X, y, options)
+    header = Header(table, options.feature_names)
     labels, given, aside = Labels(table, header), options.clusters, set()
     if "qid" in header.labels and model_ranking(model):
         given = "qid" if given is None else given
@@ -65,14 +63,11 @@ def read_rows(model: Any, X: Any, y: Any, options: Options) -> Rows:
     if given is not None:
         column = labels.read(given, "clusters")
         clusters, cluster_labels = cluster_codes(column), column.infer_objects().to_numpy()
-    segments = options.by
-    if not isinstance(segments, Segments | None):  # a fold's are read already
-        segments = read_segments(labels.read(segments, "by"))
+    segments = None if options.by is None else read_segments(labels.read(options.by, "by"))
     shuffle = as_shuffle(options.shuffle)._with_labels(labels.read)
     if aside := aside | labels.unused_by(model):
         kept = tuple(at for at in range(table.width) if at not in aside)
         table, header = as_table(table.keep(np.arange(table.n_rows), kept)), header.only(kept)
-        options = replace(options, feature_names=header)
     shuffle._check(table)
     per_row = {"y": y, "sample_weight": options.sample_weight, "clusters": options.clusters}
     findings = index_order(X, per_row | {"by": options.by, "strata": shuffle._strata})
