@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import permview
-from permview._adapters.data import as_column
+from permview._adapters.data import as_column, as_table
 from permview._adapters.data.columns import as_codes, ordered_values
 from tests.messy import LABELS, NUMBERS, TIMES, column
 
@@ -60,6 +60,11 @@ def test_labels_are_the_same_from_any_library(kind, library):
     other = as_column(cells.to_pylist() if library is list else other)
     np.testing.assert_array_equal(as_codes(other), as_codes(given))
     np.testing.assert_equal(*(ordered_values(each, times=True) for each in (other, given)))
+
+
+def test_a_table_numbers_an_arrow_dictionary_without_gaps():
+    table = as_table(column("arrow dictionary", [3, 1, 9, 3, 8], blank=[2, 4]))
+    assert table.codes((0,)).tolist() == [0, 1, 2, 0, 2]
 
 
 def test_a_number_with_most_rows_at_its_cap_gives_two_segments():

@@ -65,6 +65,8 @@ def _codes(column: pd.Series) -> Indices:
         # Python calls 1, 1.0 and True equal, and pandas None and NaN, but a model may not.
         column = pd.Series([(type(cell), cell) for cell in column])
     try:
-        return np.asarray(pd.factorize(column, use_na_sentinel=False)[0])
+        codes = pd.factorize(column, use_na_sentinel=False)[0]
     except (TypeError, NotImplementedError):  # cells such as lists cannot be compared by hash
         return np.arange(len(column))
+    # An Arrow dictionary keeps its unused values, and in pandas 2 its blanks get -1.
+    return np.asarray(pd.factorize(codes)[0] if isinstance(column.dtype, pd.ArrowDtype) else codes)
