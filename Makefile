@@ -50,7 +50,7 @@ lint: $(VENV)/.test js/node_modules
 	npm --prefix js run --silent check
 
 bundle: $(VENV)/.demo js/node_modules
-	$(BIN)/python -m permview._ui.charts.specs src/permview/_ui/widget/static/charts.json
+	$(BIN)/python js/generate_charts.py
 	$(BIN)/python js/generate_messages.py
 	npm --prefix js run --silent build
 

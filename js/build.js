@@ -4,7 +4,7 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { build, transform } from "esbuild";
 import { compile } from "vega-lite";
 
-const out = "../src/permview/_ui/widget/static";
+const out = "../src/permview/_widget/static";
 const read = (path) => readFileSync(path, "utf8");
 
 /** The Altair charts, compiled here so that the browser needs no Vega-Lite. */
@@ -31,10 +31,10 @@ const withNotices = ({ outputFiles, metafile }) =>
   `${outputFiles[0].text}/*! ${notices(Object.keys(metafile.inputs))}*/\n`;
 
 const options = { bundle: true, minify: true, format: "esm", target: "es2022" };
-const style = await transform(read("src/style.css") + read("src/selection.css"), {
-  loader: "css",
-  minify: true,
-});
+const sheets = readdirSync("src", { recursive: true }).filter((path) => /.\.css$/.test(path));
+// The shared sheet comes first, so that a question's own can override it.
+const css = [...new Set(["style.css", ...sheets.sort()])].map((path) => read(`src/${path}`));
+const style = await transform(css.join(""), { loader: "css", minify: true });
 const app = await build({
   ...options,
   entryPoints: ["src/app.ts"],

@@ -1,37 +1,20 @@
 // Puts the widget together and keeps it current.
 
 import type { RenderProps } from "@anywidget/types";
-import { chart } from "./chart";
-import { detail } from "./detail";
-import { h, hasFocus } from "./dom";
-import { findings } from "./findings";
-import { footer } from "./footer";
+import { h, hasFocus, type Part } from "./dom";
 import { disableControls, dropStrayClicks, keepKeys } from "./guards";
-import { header } from "./header";
 import { Kernel, type Traits } from "./kernel";
 import { reportPresence } from "./presence";
-import { isSelection, selection } from "./selection";
-import { sticky } from "./sticky";
+import { questions } from "./questions";
 import { still } from "./still";
-import { toolbar } from "./toolbar";
 
 const POLL_MS = 300;
 
 export function render({ model, el, signal }: RenderProps<Traits>) {
   const kernel = new Kernel(model, signal);
-  const chosenRow = (): Element | undefined =>
-    root.querySelector("[role=option]:focus-visible") ??
-    [...root.querySelectorAll<HTMLElement>("[role=option]")].find(
-      (row) => row.dataset.name === kernel.selected.at(-1),
-    );
-  const importances = () => [
-    toolbar(kernel),
-    chart(kernel, signal),
-    footer(kernel),
-    sticky(detail(kernel, signal), chosenRow, signal),
-  ];
-  const body = isSelection(kernel.state) ? [selection(kernel, signal)] : importances();
-  const parts = [header(kernel), ...body, findings(kernel), still(kernel)];
+  const view = questions[kernel.state.question as keyof typeof questions];
+  // Each view knows the type of its own state. From here on, only the shared fields are read.
+  const parts = [...(view(kernel as never, signal) as Part[]), still(kernel)];
   const root = h("div", { class: "permview tex2jax_ignore mathjax_ignore", tabindex: "-1" });
   root.append(h("style", {}, STYLE), ...parts.map((part) => part.el));
   keepKeys(root);

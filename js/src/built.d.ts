@@ -1,3 +1,3 @@
 // Filled in by build.js.
-declare const CHARTS: Record<"importances" | "repeats" | "sizes" | "curve", import("vega").Spec>;
+declare const CHARTS: Record<string, import("vega").Spec>;
 declare const STYLE: string;

@@ -1,11 +1,11 @@
 // Small helpers for building the page. Strings only ever become text nodes, never markup.
 
-import type { State } from "./messages";
+import type { Content, State } from "./messages";
 
 /** A piece of the widget. */
-export interface Part {
+export interface Part<Own = Content> {
   el: HTMLElement;
-  update(state: State): void;
+  update(state: State & Own): void;
 }
 
 export function h<Tag extends keyof HTMLElementTagNameMap>(

@@ -44,7 +44,7 @@ export function exportMenu(kernel: Kernel): Part {
   return {
     el: h("div", { class: "pv-export" }, toggle, tray),
     update({ controls }) {
-      setText(call, controls.call);
+      setText(call, controls.call ?? "");
       copy.hidden = !controls.call;
     },
   };

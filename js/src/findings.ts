@@ -2,13 +2,12 @@
 
 import { button, h, type Part, setText, whenChanged } from "./dom";
 import type { Kernel } from "./kernel";
-import type { Advice, State } from "./messages";
+import type { Advice } from "./messages";
 
 const AT_FIRST = 2;
 
-export const togetherLabel = ({ controls }: State) => controls.together ?? "Shuffle together";
-
-export function findings(kernel: Kernel): Part {
+/** `action` makes the button of a finding that has features to act on. */
+export function findings(kernel: Kernel, action?: (features: string[]) => HTMLElement): Part {
   const list = h("ul", { "aria-label": "Findings" });
   let open = false;
   const toggle = button("", () => {
@@ -18,10 +17,9 @@ export function findings(kernel: Kernel): Part {
   toggle.className = "pv-link";
   toggle.dataset.local = "";
 
-  function item({ message, regroup }: Advice) {
+  function item({ message, features }: Advice) {
     const el = h("li", { class: "pv-callout" }, h("p", {}, message));
-    const together = () => kernel.send({ type: "regroup", features: regroup });
-    if (regroup.length) el.append(button(togetherLabel(kernel.state), together));
+    if (action && features.length) el.append(action(features));
     return el;
   }
   const fill = whenChanged((shown: Advice[]) => list.replaceChildren(...shown.map(item)));

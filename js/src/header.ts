@@ -4,7 +4,8 @@ import { button, h, type Part, setText } from "./dom";
 import type { Kernel } from "./kernel";
 import type { Controls } from "./messages";
 
-export function header(kernel: Kernel): Part {
+/** Each of `actions` is a button that shows while the kernel offers the action of that name. */
+export function header(kernel: Kernel, actions: Record<string, HTMLElement> = {}): Part {
   const title = h("strong");
   const summary = h("span", { class: "pv-summary" });
   const verdicts = h("p", { class: "pv-verdicts" });
@@ -14,14 +15,8 @@ export function header(kernel: Kernel): Part {
   const error = h("p", { class: "pv-error", role: "alert" });
   const note = h("p", { class: "pv-callout pv-note", role: "status" });
   const toggle = pauseButton(kernel);
-  const more = button("More", () => kernel.send({ type: "more" }), {
-    title: "Run more repeats",
-  });
-  const exact = button("Exact", () => kernel.send({ type: "exact" }), {
-    title: "Average over all possible shuffles",
-  });
   const heading = h("div", { class: "pv-heading" }, title, " ", summary);
-  const buttons = h("div", { class: "pv-group" }, status, exact, more, toggle.el);
+  const buttons = h("div", { class: "pv-group" }, status, ...Object.values(actions), toggle.el);
   return {
     el: h(
       "div",
@@ -40,12 +35,12 @@ export function header(kernel: Kernel): Part {
       setText(verdicts, picture.verdicts.join("\n"));
       setText(status, controls.text);
       setText(announcer, controls.status);
-      setText(error, controls.error);
-      setText(note, controls.note ?? "");
+      setText(error, state.refusal || controls.error);
+      setText(note, controls.note);
       progress.value = controls.fraction;
       toggle.update(state);
-      more.hidden = !controls.actions.includes("more");
-      exact.hidden = !controls.actions.includes("exact");
+      for (const [name, el] of Object.entries(actions))
+        el.hidden = !controls.actions.includes(name);
     },
   };
 }

@@ -3,10 +3,11 @@
 import type { AnyModel } from "@anywidget/types";
 import { whenChanged } from "./dom";
 import { type Connection, Health } from "./health";
-import type { Command, Reply, State } from "./messages";
+import type { Command, Content, Reply, State } from "./messages";
 
-/** The synced traits of `Panel`, in `_ui/widget/panel.py`. */
+/** The synced traits of `BaseWidget`, in `_widget/base.py`. */
 export interface Traits {
+  /** Only in widgets whose features can be selected. */
   selected: string[];
   _state: State;
   _digest: string;
@@ -15,14 +16,15 @@ export interface Traits {
 }
 
 /** A command that gets a reply, before `ask` gives it an `id`. */
-type Question<Each = Command> = Each extends { id: string } ? Omit<Each, "id"> : never;
+type Request<Each = Command> = Each extends { id: string } ? Omit<Each, "id"> : never;
 
 const NO_KERNEL = "This needs the kernel. Run the cell again.";
 const CHECK_MS = 250;
 /** The commands that the page sends by itself. Nobody waits for an answer to these. */
 const UNPROMPTED = ["poll", "drawn", "seen", "gone"];
 
-export class Kernel {
+/** `Own` is what the widget's question adds to the state. */
+export class Kernel<Own = Content> {
   #model: AnyModel<Traits>;
   #health: Health;
   #callbacks: (() => void)[] = [];
@@ -51,8 +53,8 @@ export class Kernel {
     signal?.addEventListener("abort", () => clearInterval(timer));
   }
 
-  get state(): State {
-    const state = this.#model.get("_state");
+  get state(): State & Own {
+    const state = this.#model.get("_state") as State & Own;
     return { ...state, controls: this.#health.correct(state.controls) };
   }
 
@@ -89,15 +91,15 @@ export class Kernel {
   }
 
   /** Every view of the widget receives every reply. The id tells which view asked. */
-  async ask(question: Question): Promise<Reply> {
+  async ask<Answer extends Reply = Reply>(request: Request): Promise<Answer> {
     if (this.dead) throw new Error(NO_KERNEL);
     this.#health.asked();
     const id = Math.random().toString(36).slice(2);
     const reply = await new Promise<Reply>((resolve) => {
       this.#waiting.set(id, resolve);
-      this.#model.send({ ...question, id });
+      this.#model.send({ ...request, id });
     });
     if (reply.error) throw new Error(reply.error);
-    return reply;
+    return reply as Answer;
   }
 }

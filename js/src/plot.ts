@@ -4,14 +4,18 @@ import { parse, type Spec, type Title, View } from "vega";
 import { h } from "./dom";
 import type { Picture } from "./messages";
 
-/** Takes a live chart's size from the layout in `_ui/charts/specs.py`. */
+/** Every question's picture has these, each with types of its own. */
+export type Drawable = Picture & { rows: object[]; params: object };
+
+/** Takes a live chart's size from its layout: see `_view/theme.py`. */
 const SIZE = [
   { name: "width", update: "plotWidth" },
   { name: "padding", update: "margins" },
 ];
 
 /** A chart inside `holder` that takes its colours from the page and is redrawn in place. */
-export function mount(spec: Spec, holder: HTMLElement, signal: AbortSignal) {
+export function mount(chart: string, holder: HTMLElement, signal: AbortSignal) {
+  const spec = CHARTS[chart] as Spec;
   const container = h("div", { class: "pv-picture", "aria-hidden": "true" });
   holder.prepend(container);
   const live: Spec = {
@@ -35,8 +39,8 @@ export function mount(spec: Spec, holder: HTMLElement, signal: AbortSignal) {
 
 /** The picture on a white page, with its captions. */
 export function standalone(picture: Picture): View {
-  const { rows, params, captions } = picture;
-  const spec = "chart" in picture && picture.chart === "sizes" ? CHARTS.sizes : CHARTS.importances;
+  const { chart, rows, params, captions } = picture as Drawable;
+  const spec = CHARTS[chart] as Spec;
   const title = { ...(spec.title as Title), subtitle: captions };
   return fill(new View(parse({ ...spec, title }), { renderer: "none" }), rows, params);
 }

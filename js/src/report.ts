@@ -1,4 +1,4 @@
-// Draws the charts of a saved report. `_ui/report/page.py` writes the page.
+// Draws the charts of a report, or of a notebook's output. `_view/templates/` has their HTML.
 
 import { parse, type Spec, View } from "vega";
 import { type Config, compile, type TopLevelSpec } from "vega-lite";
@@ -51,7 +51,7 @@ function columns(source: TopLevelSpec, holder: HTMLElement) {
   return { columns: Math.max(1, Math.floor(holder.clientWidth / width)) };
 }
 
-/** Takes the size from the layout in `_ui/charts/specs.py`, as the widget does. */
+/** Takes the size from the chart's layout, as the widget does. */
 function withOwnLayout(spec: Spec): Spec {
   const size = [
     { name: "width", update: "plotWidth" },
@@ -75,7 +75,8 @@ function tooltip(value: unknown): string {
   return Object.entries(value).map(line).join("\n");
 }
 
-for (const holder of document.querySelectorAll<HTMLElement>(".chart")) {
+for (const holder of document.querySelectorAll<HTMLElement>(".chart[data-permview]")) {
+  delete holder.dataset.permview; // in a notebook, the next output runs this script again
   let width = 0;
   let last: Promise<View | undefined> = Promise.resolve(undefined);
   new ResizeObserver(() => {

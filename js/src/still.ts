@@ -3,7 +3,7 @@
 import { h, type Part, setText, whenChanged } from "./dom";
 import type { Kernel } from "./kernel";
 import type { Picture } from "./messages";
-import { standalone } from "./plot";
+import { type Drawable, standalone } from "./plot";
 
 const SETTLE_MS = 400;
 /** A longer picture would swell the saved notebook. */
@@ -14,7 +14,7 @@ export function still(kernel: Kernel): Part {
   let timer: ReturnType<typeof setTimeout> | undefined;
   const draw = whenChanged(([stage, picture]: [string, Picture | null]) => {
     clearTimeout(timer);
-    if (!picture || picture.rows.length > MOST_ROWS) return;
+    if (!picture || (picture as Drawable).rows.length > MOST_ROWS) return;
     timer = setTimeout(async () => {
       const svg = await standalone(picture).toSVG();
       if (el.isConnected) kernel.send({ type: "drawn", svg, stage });
@@ -22,12 +22,12 @@ export function still(kernel: Kernel): Part {
   });
   return {
     el,
-    update({ still, stage, picture, unsearched, controls }) {
+    update({ still, stage, picture, saved, controls }) {
       setText(
         el,
         `.${still}, .jp-OutputArea-child:has(.${still}):not(:has(.permview)) { display: none }`,
       );
-      draw([stage, controls.status === "running" ? null : (unsearched ?? picture)]);
+      draw([stage, controls.status === "running" ? null : (saved ?? picture)]);
     },
   };
 }

@@ -7,20 +7,21 @@ from permview._adapters.weights import weights
 from permview._api import explain, importance, stream
 from permview._base.finding import Finding
 from permview._base.moved import alias_moved_modules as _alias_moved_modules
-from permview._effects import effects
+from permview._effects.api import effects
+from permview._effects.result import Effects
+from permview._importance.result import Result
 from permview._methods import DropColumn, Interactions, Multipass, Shapley
 from permview._metrics.custom import Metric
 from permview._shuffles import Blocks, Conditional, Within
-from permview._ui.effects import Effects
-from permview._ui.result import Result
 
 if _typing.TYPE_CHECKING:
     from permview import datasets, eli5
+    from permview._comparison.widget import compare
     from permview._estimator import PermutationImportance
+    from permview._importance.widget import Widget
     from permview._select import select
+    from permview._selection.result import Selection
     from permview._selector import PermutationSelector
-    from permview._ui.selection import Selection
-    from permview._ui.widget import Widget, compare
 
 __all__ = [
     "Blocks",
@@ -52,9 +53,9 @@ __all__ = [
 _ON_FIRST_USE = {
     "PermutationImportance": "_estimator",
     "PermutationSelector": "_selector",
-    "Selection": "_ui.selection",
-    "Widget": "_ui.widget",
-    "compare": "_ui.widget",
+    "Selection": "_selection.result",
+    "Widget": "_importance.widget",
+    "compare": "_comparison.widget",
     "select": "_select",
 }
 _alias_moved_modules()

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from permview._core.job import ImportanceJob
 from permview._core.run import Run, blocking
 from permview._core.steps import Steps
+from permview._importance.result import Result
 from permview._inputs import read_inputs
 from permview._inputs.folds import Folds
 from permview._inputs.options import Options
-from permview._ui.result import Result
 
 if TYPE_CHECKING:
-    from permview._ui.widget import Widget
+    from permview._importance.widget import Widget
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -80,7 +80,7 @@ def explain(
     >>> widget.result().to_frame().verdict.tolist()
     ['helps', 'helps']
     """
-    from permview._ui import widget
+    from permview._importance import widget
 
     if X is None:
         if options or weights is not None or y is not None:

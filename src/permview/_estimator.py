@@ -13,11 +13,11 @@ from permview._adapters.data import Table, as_table
 from permview._adapters.data.truth import read_truth
 from permview._api import finish
 from permview._core.job import ImportanceJob
+from permview._importance.result import Result
 from permview._inputs import read_inputs
 from permview._inputs.folds import Folds
 from permview._inputs.options import Options, is_whole
 from permview._inputs.refit import Refit, check_refittable
-from permview._ui.result import Result
 
 
 class _Data(NamedTuple):

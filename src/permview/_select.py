@@ -9,7 +9,7 @@ from permview._inputs.candidates import OPTIONS, Candidates, checked_tolerance
 from permview._inputs.options import Options
 
 if TYPE_CHECKING:
-    from permview._ui.widget.selection import SelectionWidget
+    from permview._selection.widget import SelectionWidget
 
 
 def select(
@@ -91,7 +91,7 @@ def select(
     >>> widget.result().features
     ['a', 'b']
     """
-    from permview._ui.widget.selection import launch
+    from permview._selection.widget import launch
 
     tolerance = checked_tolerance(tolerance)
     candidates = Candidates(model, X, y, options | {"cv": cv}, keep, live=True)

@@ -13,7 +13,7 @@ from permview._adapters.data import as_table
 from permview._base.types import Array
 from permview._core.selection import Elimination
 from permview._inputs.candidates import Candidates, checked_tolerance
-from permview._ui.selection import Selection
+from permview._selection.result import Selection
 
 
 class PermutationSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]

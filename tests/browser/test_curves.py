@@ -7,7 +7,7 @@ from tests.browser.test_report import opened
 
 
 def test_a_click_opens_the_curve_and_export_saves_the_report(lab, browser, tmp_path):
-    lab.python("import permview._ui.widget.curves as live; live._SPARK_SECONDS *= 100")
+    lab.python("import permview._importance.widget.curves as live; live._SPARK_SECONDS *= 100")
     widget = lab.show("permview.explain(ridge, limbs, height, n_repeats=3)").reaches("done")
     expect(widget.marks("sparks").first).to_be_attached()
     lab.python("live._SPARK_SECONDS /= 100")

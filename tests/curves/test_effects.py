@@ -5,6 +5,7 @@ import json
 import pickle
 import pickletools
 from pathlib import Path
+from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import joblib
@@ -29,7 +30,6 @@ from sklearn.tree import DecisionTreeClassifier
 import permview
 from permview._core.curves import tracer
 from permview._predict import pairs, trees
-from permview._ui.charts import curve_images
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(120, 3))
@@ -135,10 +135,9 @@ def test_each_type_of_column_equals_a_naive_loop():
     for shown in (result.to_html(), result._repr_html_(), result.chart().to_html()):
         assert NASTY not in shown
         assert "example.org" not in shown
-    drawn = result._drawing(12)
-    json.dumps(drawn, allow_nan=False)
-    city = [mark for mark in drawn["marks"] if mark["panel"] == 3]
-    ElementTree.fromstring(curve_images._svg(city, drawn["domain"]))
+    json.dumps(result.chart().to_dict(), allow_nan=False)
+    image = result._repr_html_().partition("data:image/svg+xml,")[2].partition('"')[0]
+    ElementTree.fromstring(unquote(image))
 
 
 def test_other_containers_give_the_same():

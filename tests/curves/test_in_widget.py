@@ -10,7 +10,7 @@ import pytest
 from sklearn.linear_model import Ridge
 
 import permview
-from permview._ui.widget import host
+from permview._widget import host
 from permview.datasets import make_limbs
 from tests.widget.test_messages import Browser
 
@@ -89,7 +89,9 @@ def test_a_slow_model_blocks_nothing_and_its_error_is_shown():
 
 def test_the_saved_state_has_sparklines_and_no_values(monkeypatch):
     monkeypatch.setattr(host, "detect", lambda: host.Host("live"))
-    monkeypatch.setattr("permview._ui.widget.curves._SPARK_SECONDS", 600)  # on a busy machine too
+    monkeypatch.setattr(
+        "permview._importance.widget.curves._SPARK_SECONDS", 600
+    )  # on a busy machine too
     rows = pd.DataFrame({"up": X.left_leg, "down": y, "city": ["Oslo", "Rome"] * 50})
 
     def model(rows):

@@ -28,7 +28,7 @@ from xgboost import XGBClassifier, XGBRegressor
 
 import permview
 from permview import Interactions
-from permview._ui.text.words import partners
+from permview._importance.words import partners
 from tests import naive
 from tests.samples import assert_same
 

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from permview._ui.widget import host
+from permview._widget import host
 
 
 @pytest.mark.parametrize(

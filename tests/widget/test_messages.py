@@ -7,13 +7,15 @@ import threading
 import time
 from typing import get_args, get_type_hints
 
+import ipywidgets
 import pandas as pd
 import pytest
 from sklearn.linear_model import Ridge
 
 import permview
 from js import generate_messages
-from permview._ui.widget import bundle, messages, progress, static_output
+from permview._importance.widget import progress
+from permview._widget import bundle, static_output
 from permview.datasets import make_limbs
 
 X, y = make_limbs(100)
@@ -76,7 +78,7 @@ def test_the_committed_typescript_types_are_current():
 
 
 def test_each_command_has_a_test():
-    for command in get_args(messages.Command):
+    for command in generate_messages.COMMANDS:
         for name in get_args(get_type_hints(command)["type"]):
             assert any(test.startswith(f"test_{name}_") for test in globals()), name
 
@@ -187,7 +189,7 @@ def test_undo_restores_the_features_and_the_selection(finished):
 def test_drawn_puts_the_picture_in_the_static_output(finished, monkeypatch):
     shown = []
     monkeypatch.setattr(static_output, "publish_display_data", lambda data, **_: shown.append(data))
-    finished.widget._static.show({"": finished.widget._record})
+    finished.widget._show_static()
     finished.send("drawn", svg="<svg>bars</svg>")
     assert ["<svg>bars</svg>" in data["text/html"] for data in shown] == [False, True]
 
@@ -196,13 +198,14 @@ def test_drawn_is_ignored_once_the_numbers_have_moved_on(finished):
     finished.send("poll")
     stage = finished.state["stage"]
     finished.widget.more(1)
-    finished.widget._static.show({"": finished.widget.result()._record})
+    finished.widget.result()
+    finished.widget._show_static()
     finished.send("drawn", svg="<svg>bars</svg>", stage=stage)
     assert "<svg>" not in finished.widget._static.data["text/html"]
 
 
 def test_still_replies_with_the_static_output(finished):
-    finished.widget._static.show({"": finished.widget._record})
+    finished.widget._show_static()
     finished.send("still")
     assert "left_leg" in finished.reply["still"]["text/html"]
 
@@ -275,3 +278,10 @@ def test_examples_replies_with_shuffled_rows(finished):
     assert finished.reply["id"] == "2"
     assert table["head"] == ["Row", "left_leg", "Truth", "Prediction"]
     assert table["body"]
+
+
+def test_a_selection_has_only_what_any_run_has():
+    widget = permview.select(Ridge(), X, y, cv=2)
+    added = {name for name in set(dir(widget)) - set(dir(ipywidgets.DOMWidget)) if name[0] != "_"}
+    assert added == {"pause", "result", "resume", "snapshot"}
+    widget.close()

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
-from html import escape
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from permview._ui.text.tables import shade
+from permview._view.colors import shade
+from permview._view.labels import printable
+from permview._view.render import template
 from permview.eli5._parts import (
     FeatureImportances,
     FeatureWeight,
@@ -189,19 +190,14 @@ def format_as_html(
     include_styles, force_weights, preserve_density, show_feature_values
         Have no effect: all styles are inline, and eli5 uses the other three for predictions.
     """
-    marked = '<span style="background-color:#aaa;white-space:pre"> </span>'
-    space = marked if _marks_spaces(explanation, highlight_spaces) else " "
     largest = max((abs(each.weight) for each in _all_weights(explanation)), default=0) or 1
-    body = "".join(
-        f'<p style="width:100%;margin:0">{escape(each)}</p>'
-        if isinstance(each, str)
-        else _html(each, largest, space)
-        for each in _parts(explanation, show)
+    return template(
+        "eli5.html",
+        parts=_parts(explanation, show),
+        horizontal=horizontal_layout,
+        marks_spaces=_marks_spaces(explanation, highlight_spaces),
+        color=lambda weight: _color(weight / largest),
     )
-    flow = "row wrap" if horizontal_layout else "column"
-    style = f"display:flex;flex-flow:{flow};gap:1em;align-items:start"
-    # The classes keep MathJax from reading the text between two dollar signs as a formula.
-    return f'<div class="tex2jax_ignore mathjax_ignore" style="{style}">{body}</div>'
 
 
 def format_html_styles() -> str:
@@ -269,26 +265,9 @@ def _text(table: _Table, space: str) -> str:
         text if weight is None else f"{number:>{width}}  {text.replace(' ', space)}"
         for weight, number, text in table.lines
     ]
-    rows = [row for row in (table.heading, *rows, table.legend) if row]
-    # A line break or a terminal's control code in a name would break the table.
-    return "\n".join(row if row.isprintable() else repr(row)[1:-1] for row in rows)
+    return "\n".join(printable(row) for row in (table.heading, *rows, table.legend) if row)
 
 
-def _html(table: _Table, largest: float, space: str) -> str:
-    caption = table.heading and f"<caption>{escape(table.heading)}</caption>"
-    caption += table.legend and f'<caption style="caption-side:bottom">{table.legend}</caption>'
-    head = '<thead><tr><th>Weight</th><th style="text-align:left">Feature</th></tr></thead>'
-    body = "".join(_html_row(line, largest, space) for line in table.lines)
-    return f'<table style="margin:0">{caption}{head}<tbody>{body}</tbody></table>'
-
-
-def _html_row(line: _Line, largest: float, space: str) -> str:
-    if line.weight is None:
-        return f'<tr><td colspan="2" style="text-align:center"><i>{line.text}</i></td></tr>'
-    pale = round(255 * (1 - 0.4 * shade(line.weight / largest)))
-    color = f"#{pale:02x}ff{pale:02x}" if line.weight > 0 else f"#ff{pale:02x}{pale:02x}"
-    name = escape(line.text).replace(" ", space)
-    return (
-        f'<tr style="color:black;background-color:{color}">'
-        f'<td>{line.number}</td><td style="text-align:left">{name}</td></tr>'
-    )
+def _color(share: float) -> str:
+    pale = round(255 * (1 - 0.4 * shade(share)))
+    return f"#{pale:02x}ff{pale:02x}" if share > 0 else f"#ff{pale:02x}{pale:02x}"

@@ -12,7 +12,7 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils import validation as _validation
 
 from permview import _estimator, _shuffles
-from permview._ui import result as _result
+from permview._importance import result as _result
 from permview.eli5._folds import side_by_side as _side_by_side
 
 __all__ = ["PermutationImportance"]

@@ -1,0 +1,1 @@
+"""How does the prediction change with each feature?"""

@@ -1,0 +1,173 @@
+"""The entry point for partial dependence."""
+
+import math
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, Literal
+
+import sklearn
+from joblib import effective_n_jobs
+from joblib.parallel import get_active_backend
+
+from permview._adapters.data.features import Header, list_features
+from permview._adapters.data.truth import read_truth
+from permview._adapters.models import as_model
+from permview._adapters.models.checks import check_columns
+from permview._core.curves import Fitted, Source, Tracer, response_of
+from permview._core.run import QUIET_SECONDS
+from permview._effects.result import Effects
+from permview._inputs.folds import Folds
+from permview._inputs.groups import read_groups
+from permview._inputs.options import Options, is_whole
+from permview._inputs.rows import read_rows
+from permview._metrics.outputs.responses import Outputs
+
+_MOST_VALUES = 1_000
+
+
+def effects(
+    model: Any,
+    X: Any,
+    *,
+    features: Any = None,
+    target: Any = None,
+    groups: Any = None,
+    grid_resolution: int = 30,
+    sample_weight: Any = None,
+    feature_names: Any = None,
+    max_samples: float | None = None,
+    max_seconds: float | None = None,
+    n_jobs: int | None = None,
+    engine: Literal["auto", "batched", "plain"] = "auto",
+    cv: Any = None,
+    y: Any = None,
+    fit_params: dict[str, Any] | None = None,
+) -> Effects:
+    """Partial dependence: the mean prediction when every row has the same value of a feature.
+
+    Parameters
+    ----------
+    model : estimator, object with ``predict``, PyTorch module or function of X
+        It must be fitted, unless `cv` is given.
+    X : frame, array, sparse matrix, tensor or list
+        The rows to average over. The grid's values come from them too.
+    features : list of names or positions, default None
+        The columns or groups to draw. None draws all.
+    target : class label, or an output's name or position, default None
+        None gives a line for each. Of two classes, it gives the second.
+    groups : dict, "correlated", "onehot", a list of both, or array, default None
+        A one-hot group, or one with few joint values, is drawn as categories. Any other group
+        gets a curve for each column.
+    grid_resolution : int, default 30
+        The most values for a feature, apart from a missing one.
+    sample_weight : array, default None
+        One weight per row.
+    feature_names : list, default None
+        One label per column.
+    max_samples : int or float, default None
+        The number or share of rows to average over. None takes all.
+    max_seconds : float, default None
+        A time budget. A run that uses it up keeps its finished curves, and is marked partial.
+    n_jobs : int, default None
+        As in joblib, with the caller's joblib backend.
+    engine : "auto", "batched" or "plain", default "auto"
+        "batched" turns the compiled paths off. "plain" also turns batching off.
+    cv : int, splitter or iterable of splits, default None
+        Fit a clone on each fold's training rows, and let it predict its test rows.
+    y : array, default None
+        The true labels. `cv` needs them. For a function, they tell what its classes are.
+    fit_params : dict, default None
+        With `cv`, keywords for ``fit``. Values with an entry per row are cut to the training rows.
+
+    Returns
+    -------
+    Effects
+        It has ``to_frame()``, ``chart()`` and ``to_html()``. A notebook shows its curves.
+
+    Examples
+    --------
+    >>> import permview
+    >>> X, y = permview.datasets.make_gate("and")
+    >>> curves = permview.effects(lambda X: 2.5 * X.a, X, features=["a"])
+    >>> curves.to_frame()[["feature", "value", "prediction"]]
+      feature  value  prediction
+    0       a      0         0.0
+    1       a      1         2.5
+    """
+    started = time.perf_counter()
+    if not (is_whole(grid_resolution) and 2 <= grid_resolution <= _MOST_VALUES):
+        raise ValueError(
+            f"grid_resolution must be a whole number from 2 to {_MOST_VALUES:,}, "
+            f"not {grid_resolution!r}."
+        )
+    options = Options(
+        features=features,
+        target=target,
+        groups=groups,
+        sample_weight=sample_weight,
+        feature_names=feature_names,
+        max_samples=max_samples,
+        max_seconds=max_seconds,
+        n_jobs=n_jobs,
+        engine=engine,
+        cv=cv,
+        fit_params=fit_params,
+    )
+    table = read_rows(model, X, y, options).table
+    header, truth = Header(table, feature_names), read_truth(y, sample_weight, table.n_rows)
+    chosen = list_features(header, read_groups(groups, table, header), features)
+
+    def fitted(estimator: Any, rows: Any = None) -> Fitted:
+        wrapped = as_model(estimator)
+        check_columns(estimator, table)
+        outputs = Outputs(wrapped, table, truth, target)
+        outputs.get(response_of(outputs))  # raises the model's own fault, if it has one
+        return Fitted(outputs, table, rows)
+
+    if cv is None and fit_params:
+        raise ValueError(
+            "fit_params is for a model that is refitted. Pass cv too, or leave it out."
+        )
+    if cv is None:
+        models = [fitted(model)]
+    elif y is None:
+        raise ValueError("cv fits the model, so it needs the labels. Pass y=.")
+    else:
+        folds = Folds(model, X, y, options, live=False)
+        models = [
+            fitted(folds.fit(at), test)
+            for at, (_, test) in enumerate(folds.splits)
+            if not at or time.perf_counter() - started < (max_seconds or math.inf)
+        ]
+    settings = options, get_active_backend()[0], effective_n_jobs(n_jobs), sklearn.get_config()
+    source = Source(table, header.labels, truth.weights, models, *settings)
+    n_rows = max_samples and max_samples * (1 if is_whole(max_samples) else table.n_rows)
+    tracer = Tracer(source, chosen, grid_resolution, max(int(n_rows), 1) if n_rows else None)
+    seconds = max_seconds and max(max_seconds - (time.perf_counter() - started), 1e-9)
+    with _progress_bar() as show:
+        curves = tracer.run(seconds, on_progress=show)
+    for finding in curves.findings:
+        if finding.kind == "warning":
+            warnings.warn(finding.message, stacklevel=2)
+    return Effects(curves)
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[float], None]]:
+    """Gives a function that takes the share done. A short run shows no bar."""
+    started, bar = time.perf_counter(), None
+
+    def show(share: float) -> None:
+        nonlocal bar
+        if bar is None and share < 1 and time.perf_counter() - started > QUIET_SECONDS:
+            from tqdm.auto import tqdm
+
+            layout = "{percentage:3.0f}%|{bar}| curves"
+            bar = stack.enter_context(tqdm(total=1, leave=False, bar_format=layout))
+        if bar is not None:
+            bar.update(share - bar.n)
+
+    with ExitStack() as stack:
+        yield show

@@ -1,0 +1,103 @@
+"""Curves in words and tables."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from permview._results.curves import Curve, Curves, Grid
+from permview._view.numbers import column_format, count
+
+TITLE = "Partial dependence"
+MOST_BANDS = 3
+"""With more lines, bands would hide each other."""
+
+
+def axis_title(curves: Curves) -> str:
+    """As in ``Mean probability of class 1``."""
+    one, quantity = curves.outputs[0] if len(curves.outputs) == 1 else None, curves.quantity
+    which = "each class" if len(curves.outputs) > 1 else f"class {one}"
+    if quantity == "share":
+        return f"Share of rows predicted as {which}"
+    if quantity == "prediction" or curves.outputs in ((None,), ()):
+        return f"Mean {quantity}{'' if one is None else f' for target {one}'}"
+    return f"Mean {quantity} of {which}"
+
+
+def summary(curves: Curves) -> str:
+    """As in ``mean prediction over 500 rows``."""
+    title = axis_title(curves)
+    folds = f" in {count(curves.n_folds, 'fold')}" * bool(curves.n_folds)
+    status = f" ({curves.status})" * (curves.status != "done")
+    return f"{title[0].lower()}{title[1:]}, over {count(curves.n_rows, 'row')}{folds}{status}"
+
+
+def legend(curves: Curves) -> list[str]:
+    """What the marks mean."""
+    band = (
+        "Shading: the middle 80% of the rows' own curves, moved to the same average. "
+        "It is wide where the effect depends on other features."
+    )
+    return [
+        "Each point sets the feature to that value in every row.",
+        *[band] * (len(curves.outputs) <= MOST_BANDS),
+        "Grey bars: where the data lie.",
+    ]
+
+
+def value_labels(grid: Grid) -> list[str]:
+    known = [value for value in grid.values if value is not None]
+    if grid.scale == "date":
+        is_daily = all(value[11:19] == "00:00:00" for value in known)
+        texts = [value[: 10 if is_daily else 19].replace("T", " ") for value in known]
+    elif grid.scale == "duration":
+        texts = [str(pd.Timedelta(value)).removesuffix(" 00:00:00") for value in known]
+    elif grid.scale == "number":
+        texts = short_numbers(known)
+    else:
+        texts = list(map(str, known))
+    return texts + ["missing"] * (len(grid.values) - len(known))
+
+
+def short_numbers(values: list[float]) -> list[str]:
+    """With four figures, or as many more as tell them apart."""
+    for digits in range(4, 18):
+        rounded = [float(f"{value:.{digits}g}") + 0.0 for value in values]
+        if len(set(rounded)) == len(set(values)):
+            break
+    pattern = ",.15g" if max(map(abs, values), default=0) >= 10_000 else ".15g"  # not for years
+    return [format(value, pattern) for value in rounded]
+
+
+def by_reach(curves: Curves) -> list[Curve]:
+    return sorted(curves.curves, key=lambda curve: -curve.reach)
+
+
+def extremes(curves: Curves) -> pd.DataFrame:
+    """Each curve's lowest and highest point, in the output that moves most."""
+    ordered, rows = by_reach(curves), []
+    text = column_format([float(np.abs(curve.mean).max()) for curve in ordered], decimals=3)
+    for curve in ordered:
+        line = int(np.ptp(curve.mean, axis=0).argmax())
+        mean, labels = curve.mean[:, line], value_labels(curve.grid)
+        row = {"Feature": curve.feature, "Output": str(curves.outputs[line])}
+        for name, at in {"Lowest": mean.argmin(), "Highest": mean.argmax()}.items():
+            row |= {name: text(mean[at]), f"{name} at": labels[at] if curve.reach else ""}
+        rows.append(row)
+    frame = pd.DataFrame(rows)
+    return frame if len(curves.outputs) > 1 or not rows else frame.drop(columns="Output")
+
+
+def direction(curve: Curve) -> str:
+    """Of the first output, as in ``rises with this feature``."""
+    steps = np.diff(curve.mean[: len(curve.grid.places), 0])
+    up, down = steps.clip(min=0).sum(), -steps.clip(max=0).sum()
+    if min(up, down) > max(up, down) / 3:
+        return "both rises and falls as this feature grows"
+    return f"{'rises' if up > down else 'falls'} as this feature grows"
+
+
+def description(curves: Curves, curve: Curve) -> str:
+    """One curve for a screen reader."""
+    [row] = extremes(replace(curves, curves=(curve,))).to_dict("records")
+    return ". ".join(f"{name}: {text}" for name, text in row.items() if text)

@@ -1,0 +1,51 @@
+"""How a run of importances stands, in words and buttons."""
+
+import math
+from weakref import WeakSet
+
+import numpy as np
+
+from permview._core.run import Run
+from permview._core.steps import Steps
+from permview._results.record import Record
+from permview._view.numbers import count
+
+_CHEAP_SECONDS = 20
+_LONG_SECONDS = 10
+
+# The pace varies from slice to slice. So a run that once seemed cheap, or long, stays that way.
+_cheap: WeakSet[Run] = WeakSet()
+_long: WeakSet[Run] = WeakSet()
+
+
+def amount(run: Run | None, record: Record) -> str:
+    if run and record.status == "running":
+        progress = run.progress
+        return f"{progress.fraction:.0%}" if record.method.exact else f"repeat {progress.repeat:,}"
+    folds = count(len(record.folds), "fold") if record.folds else ""
+    repeats = np.array([each.first.repeats for each in record.folds or [record]])
+    if repeats.max() <= 1:
+        return folds
+    fewest = f"{repeats.min():,} to " if repeats.min() < repeats.max() else ""
+    text = f"{fewest}{count(repeats.max(), 'repeat')}"
+    return f"{folds} · {text} each" if folds else text
+
+
+def advice(run: Run, engine: Steps) -> str:
+    """What would make a long run faster."""
+    if run.seconds + (run.progress.seconds_left or 0) > _LONG_SECONDS:
+        _long.add(run)
+    return engine.advice if run in _long else ""
+
+
+def actions(run: Run, engine: Steps, record: Record) -> list[str]:
+    exact_seconds = engine.exact_seconds
+    if exact_seconds < _CHEAP_SECONDS:
+        _cheap.add(run)
+    offers = {
+        "more": record.status == "done" and record.method.has_repeats,
+        "exact": run in _cheap and math.isfinite(exact_seconds),
+        "regroup": engine.width > 1 and record.first.sense != "interaction",
+        "examples": not record.method.pairs,
+    }
+    return [action for action, offered in offers.items() if offered]

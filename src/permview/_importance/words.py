@@ -1,0 +1,115 @@
+"""The sentences that every table and chart of a Result shares."""
+
+import math
+
+from permview._results.record import Estimates, Record
+from permview._view.labels import spelled
+from permview._view.numbers import count, number
+
+_UNSCORED = {
+    "prediction": "mean absolute change in prediction",
+    "label": "share of predicted labels that change",
+    "interaction": "share of the prediction's variance",
+}
+
+
+def metric_name(estimates: Estimates) -> str:
+    return spelled(estimates.metric, estimates.sense == "loss")
+
+
+def is_scored(record: Record) -> bool:
+    """Whether the metric sets predictions against the truth."""
+    return record.first.sense not in _UNSCORED
+
+
+def segments(record: Record) -> list[tuple[str, Record]]:
+    """Each segment under a label that can be seen, and that no other has."""
+    labels = [str(label) if str(label).strip() else "(blank)" for label, _ in record.segments]
+    if len(set(labels)) < len(labels):
+        labels = [repr(label) for label, _ in record.segments]
+    return [(label, own) for label, (_, own) in zip(labels, record.segments, strict=True)]
+
+
+def summary(record: Record) -> str:
+    """The metric, its baseline and the data, as in ``accuracy 0.958 on 143 rows``."""
+    estimates = record.first
+    data = count(record.n_rows, "row")
+    if record.n_clusters:
+        data += f" of {count(record.n_clusters, 'cluster')}"
+    if record.folds:
+        data += f" in {count(len(record.folds), 'fold')}"
+    data = f"for target “{record.target}” on {data}" if record.target else f"on {data}"
+    if estimates.sense == "interaction":
+        return data
+    if estimates.sense in _UNSCORED or math.isnan(estimates.baseline):
+        return f"{metric_name(estimates)} {data}"
+    shown = -estimates.baseline if estimates.sense == "loss" else estimates.baseline
+    return f"{metric_name(estimates)} {number(shown)} {data}"
+
+
+def is_unfitted(record: Record) -> bool:
+    """Whether cross-validation has no model yet, so that nothing is known of the interval."""
+    return math.isnan(record.first.baseline) and not record.first.importances.size
+
+
+def axis_title(record: Record) -> str:
+    """What an importance is, as in ``Drop in accuracy when shuffled``."""
+    name, sense = metric_name(record.first), record.first.sense
+    if sense in _UNSCORED:
+        quantity = _UNSCORED[sense]
+    elif record.kind == "ratio":
+        quantity = f"ratio of {name if sense == 'loss' else f'{name} loss'} to its baseline"
+    else:
+        quantity = f"{'rise' if sense == 'loss' else 'drop'} in {name}"
+    if record.kind == "relative":
+        quantity = f"relative {quantity}"
+    return f"{quantity[0].upper()}{quantity[1:]} {record.method.action}"
+
+
+def interval_meaning(record: Record) -> str:
+    """What the interval covers, as in ``95% interval, covering ...``."""
+    interval = record.first.interval
+    if interval == "shuffles":
+        covers = "the shuffles only, not the choice of test rows"
+    elif interval == "folds":
+        covers = "the spread between folds, allowing for their shared training rows"
+    else:
+        covers = "the choice of clusters" if interval == "clusters" else "the choice of test rows"
+        covers = f"both the shuffles and {covers}" if record.method.has_repeats else covers
+        covers += ", for the mean of the folds' models" * bool(record.folds)
+    alone = interval in ("rows", "folds") and not record.method.ordered
+    independent = ". Rows are treated as independent" * alone
+    return f"{record.confidence * 100:g}% interval, covering {covers}{independent}"
+
+
+def verdict_notes(record: Record) -> list[str]:
+    """What a reader must not conclude from the verdicts."""
+    verdicts = record.verdicts(record.first)
+    if record.first.sense in _UNSCORED:
+        return ["“Helps” only says that the feature moves the prediction."] * ("helps" in verdicts)
+    return ["“Unclear” does not mean that a feature can be dropped."] * ("unclear" in verdicts)
+
+
+def method_notes(record: Record) -> list[str]:
+    """What a reader must know about the method."""
+    verb = "removed" if record.method.worst_first else "taken"
+    order = f"Numbers give the order in which features were {verb}." if record.order else ""
+    return [note for note in (order, record.method.caveat) if note]
+
+
+def partners(record: Record, feature: str, limit: int = 3) -> str:
+    """The features that interact most with this one, in a result of pairs."""
+    means = record.first.mean
+    found = [
+        (mean, pair[pair[0] == feature])
+        for pair, mean in zip(record.method.pairs, means, strict=True)
+        if feature in pair and mean > 0
+    ]
+    best = ", ".join(f"{name} ({number(mean)})" for mean, name in sorted(found)[::-1][:limit])
+    return f"Main partners of {feature}: {best or 'none'}."
+
+
+def labels(record: Record) -> dict[str, str]:
+    """Each feature's name, after its step if a stepwise method took it."""
+    steps = {record.names[index]: step for step, index in enumerate(record.order, 1)}
+    return {name: f"{steps[name]}. {name}" if name in steps else name for name in record.names}

@@ -1,5 +1,0 @@
-"""A selection as a result, in words, and as the data of its chart."""
-
-from permview._ui.selection.result import Selection
-
-__all__ = ["Selection"]

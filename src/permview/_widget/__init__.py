@@ -1,0 +1,1 @@
+"""What every widget shares. It knows nothing of any one question."""

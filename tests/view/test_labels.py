@@ -1,0 +1,29 @@
+"""Long names can be told apart at every width."""
+
+import itertools
+
+import pytest
+
+from permview._view.labels import ROOMS, by_room, cut
+
+START = "customer_lifetime_value_in_the_trailing_window_of_"
+FAMILIES = {
+    "one start": [f"{START}{days}_days" for days in (7, 14, 30, 300)],
+    "two differences": [
+        f"{START}{a}_and_then_a_long_way_further_on_{b}" for a, b in itertools.product("xy", "12")
+    ],
+    "among others": [f"{START}{n}" for n in range(12)] + ["cost", "age", START],
+    "no words": ["x" * 60 + "a", "x" * 60 + "b", "x" * 60],
+}
+
+
+@pytest.mark.parametrize("room", [7, *ROOMS])
+@pytest.mark.parametrize("names", FAMILIES.values(), ids=FAMILIES)
+def test_cut_names_differ(names, room):
+    labels = cut(names, room)
+    assert len(set(labels.values())) == len(names)
+    assert max(map(len, labels.values())) <= room
+
+
+def test_names_that_differ_early_are_left_alone():
+    assert by_room(["age", "a very long name that goes on and on", "another one"]) == {}
