@@ -14,14 +14,14 @@ _LAYOUT = {
 }
 
 
-def multiples(drawing: Drawing, heading: str, captions: list[str]) -> alt.FacetChart:
+def multiples(drawing: Drawing, heading: str, captions: list[str]) -> alt.TopLevelMixin:
     is_named = any(mark["kind"] == "name" for mark in drawing["marks"])
     names = _marks("title").mark_text(x=0, y=-24, fontWeight=600, fontSize=12, limit=PANEL_WIDTH)
     layers = [*_layers(str(PANEL_WIDTH), drawing["domain"]), names.encode(text="text:N")]
     panel = alt.layer(*layers, data=inline(drawing["marks"]), width=PANEL_WIDTH, height=HEIGHT)
     blank = alt.Header(title=None, labelExpr="''", labelPadding=0)  # labels=False has no effect
     facets = panel.facet(alt.Facet("panel:O", header=blank), columns=3, spacing=18, align="each")
-    chart: alt.FacetChart = facets.resolve_axis(y="independent").properties(
+    chart = facets.resolve_axis(y="independent").properties(
         title=title(captions),
         background="white",
         padding=12,
@@ -30,7 +30,7 @@ def multiples(drawing: Drawing, heading: str, captions: list[str]) -> alt.FacetC
     return styled(chart, {"heading": inert(heading), "named": is_named, "fontSize": 11}, {})
 
 
-def live_charts() -> dict[str, alt.LayerChart]:
+def live_charts() -> dict[str, alt.TopLevelMixin]:
     chart = alt.layer(*_layers("width", alt.expr("domain")), data=LIVE_DATA, height=HEIGHT)
     params = {"domain": [0, 1], "named": False, "needs": 0, "fontSize": 11}
     return {"curve": styled(chart, params, _LAYOUT)}

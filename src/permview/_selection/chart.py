@@ -13,19 +13,19 @@ _LAYOUT = {"margins": "{top: 28, bottom: 42, left: 52, right: 8}"}
 _LABEL_WIDTH = 28
 
 
-def standalone(picture: SizePicture) -> alt.LayerChart:
+def standalone(picture: SizePicture) -> alt.TopLevelMixin:
     """`picture` as a chart with its data inline."""
     return _chart(inline(picture["rows"]), inert(picture["params"]), picture["captions"])
 
 
-def live_charts() -> dict[str, alt.LayerChart]:
+def live_charts() -> dict[str, alt.TopLevelMixin]:
     params = {"heading": "", "axisTitle": "", "slotCount": 1, "domain": [0, 1]}
     return {"sizes": _chart(LIVE_DATA, params)}
 
 
 def _chart(
     data: dict[str, Any], params: Mapping[str, Any], captions: Sequence[str] = ()
-) -> alt.LayerChart:
+) -> alt.TopLevelMixin:
     chart = alt.layer(*_layers(), data=data, title=title(captions))
     chart = chart.properties(width=520, height=220, background="white", padding=12)
     return styled(chart, params, _LAYOUT)

@@ -43,9 +43,9 @@ class BaseResult(Generic[Data]):
         raise NotImplementedError
 
     @staticmethod
-    def _dump(record: Data) -> dict[str, Any]:
+    def _dump(record: Data, /) -> dict[str, Any]:
         raise NotImplementedError
 
     @staticmethod
-    def _load(state: dict[str, Any]) -> Data:
+    def _load(state: dict[str, Any], /) -> Data:
         raise NotImplementedError

@@ -6,12 +6,10 @@ JSON, and a widget draws without importing Altair, which can take seconds.
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import altair as alt
 from jinja2.utils import htmlsafe_json_dumps
-
-_Chart = TypeVar("_Chart", bound=alt.TopLevelMixin)
 
 INK = alt.expr("ink")
 """The colour of text and lines. A page sets it to its own."""
@@ -38,7 +36,7 @@ def tick_label(size: str) -> str:
     return f"format(datum.value, datum.value && ({size} < 1e-5 || {size} >= 1e6) ? '~e' : ',~r')"
 
 
-def styled(chart: _Chart, params: Mapping[str, Any], layout: Mapping[str, str]) -> _Chart:
+def styled(chart: Any, params: Mapping[str, Any], layout: Mapping[str, str]) -> alt.TopLevelMixin:
     """`chart` with its parameters and the shared style.
 
     `layout` has Vega expressions in pixels. A live chart is given `totalWidth`, and takes its size
@@ -65,8 +63,10 @@ def styled(chart: _Chart, params: Mapping[str, Any], layout: Mapping[str, str]) 
     variables = [alt.param(name=name, value=value) for name, value in values.items()]
     rules = {**layout, "plotWidth": layout.get("plotWidth", _PLOT_WIDTH)} if layout else {}
     variables += [alt.param(name=name, expr=rule) for name, rule in rules.items()]
-    finished: _Chart = chart.add_params(*variables)  # type: ignore[attr-defined]
-    return finished.configure(axis=axis, text=text, point=point, view={"stroke": None}, aria=False)
+    finished: alt.TopLevelMixin = chart.add_params(*variables).configure(
+        axis=axis, text=text, point=point, view={"stroke": None}, aria=False
+    )
+    return finished
 
 
 def title(captions: Sequence[str] = ()) -> alt.Title:

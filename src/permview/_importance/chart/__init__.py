@@ -9,6 +9,8 @@ from permview._importance.chart.view import View
 if TYPE_CHECKING:
     import altair as alt
 
+__all__ = ["Lanes", "View", "chart", "picture"]
+
 
 def chart(lanes: Lanes, top: int = 20) -> "alt.TopLevelMixin":
     """The widget's first view, with its data inline."""

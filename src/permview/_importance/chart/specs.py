@@ -56,16 +56,18 @@ def _height(rows: Any, lanes: Any) -> Any:
     return rows * (lanes * _LANE_HEIGHT + 2 * _ROW_PADDING)
 
 
-def standalone(picture: BarPicture) -> alt.LayerChart:
+def standalone(picture: BarPicture) -> alt.TopLevelMixin:
     """`picture` as a chart with its data inline."""
     params = picture["params"]
-    chart = _importances(inline(picture["rows"]), inert(params), picture["captions"])
+    chart: alt.LayerChart = _importances(
+        inline(picture["rows"]), inert(params), picture["captions"]
+    )
     # A number, not an expression, so that `.properties(height=...)` can replace it.
     chart.height = _height(params["rowCount"], params["laneCount"])
     return chart
 
 
-def live_charts() -> dict[str, alt.LayerChart]:
+def live_charts() -> dict[str, alt.TopLevelMixin]:
     params = dict.fromkeys(BarParams.__annotations__, 0) | {"domain": [0, 1], "legend": []}
     height = alt.param("height", expr=_height(_ROWS, _LANES).to_dict()["expr"])
     bars = _importances(LIVE_DATA, params).add_params(height)
@@ -74,7 +76,7 @@ def live_charts() -> dict[str, alt.LayerChart]:
 
 def _importances(
     data: dict[str, Any], params: Mapping[str, Any], captions: Sequence[str] = ()
-) -> alt.LayerChart:
+) -> Any:
     rows = alt.Chart().transform_calculate(y="datum.slot + 0.5").encode(y=_y("y"))
     layers = [
         *_bars(),
@@ -92,7 +94,7 @@ def _importances(
     return styled(chart, {"longestLabel": 0, "sparks": False, **params}, layout)
 
 
-def _repeats() -> alt.LayerChart:
+def _repeats() -> alt.TopLevelMixin:
     """One feature's repeats as dots, and their running mean as a line."""
     x = alt.X("repeat:Q").scale(nice=False, zero=False, padding=8)
     base = alt.Chart().encode(x=x.axis(title="Repeat", tickMinStep=1, format=",d", grid=False))
