@@ -34,3 +34,18 @@ def test_small_multiples_fit_a_narrow_report(browser, tmp_path):
     assert page.locator(".chart").evaluate("chart => chart.scrollWidth <= chart.clientWidth")
     assert (page.blocked, page.errors) == ([], [])
     page.context.close()
+
+
+def test_curves_show_in_a_cell_with_and_without_vl_convert(lab):
+    lab.python("import sys; curves = permview.effects(ridge, limbs)")
+    image = lab.run("curves").locator("img")
+    expect(image).to_be_visible()
+    assert image.evaluate("async (image) => { await image.decode(); return image.naturalWidth }")
+
+    lab.python("converter, sys.modules['vl_convert'] = sys.modules['vl_convert'], None")
+    try:
+        for cell in (lab.run("curves"), lab.run("curves")):
+            lines = cell.locator(".chart[data-drawn] .mark-line > path")
+            expect(lines).to_have_count(lab.python(value="limbs.shape[1]"))
+    finally:
+        lab.python("sys.modules['vl_convert'] = converter")

@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from permview._view.labels import ROOMS, by_room, cut
+from permview._view.labels import ROOMS, by_room, cut, printable
 
 START = "customer_lifetime_value_in_the_trailing_window_of_"
 FAMILIES = {
@@ -27,3 +27,8 @@ def test_cut_names_differ(names, room):
 
 def test_names_that_differ_early_are_left_alone():
     assert by_room(["age", "a very long name that goes on and on", "another one"]) == {}
+
+
+def test_only_control_codes_are_spelled_out():
+    assert printable("a\n\x1b[1m\ud800") == r"a\n\x1b[1m\ud800"
+    assert printable("10\xa0kg 東京\u3000駅") == "10\xa0kg 東京\u3000駅"

@@ -32,7 +32,7 @@ def _compared(score: Score, first: str, record: Record) -> str:
     change, low, high = (sign * each for each in (score.difference, score.low, score.high))
     text = column_format([change, low, high], decimals=3)
     shown, start, end = (
-        f"{'+' * (each > 0)}{text(each)}".replace("-", "−")
+        f"{'+' if each > 0 else ''}{text(each)}".replace("-", "−")
         for each in (change, *sorted([low, high]))
     )
     how = "paired" if score.paired else f"not paired, as {score.caveat}"

@@ -5,7 +5,7 @@ from typing import Any
 import altair as alt
 
 from permview._effects.marks import HEIGHT, PANEL_WIDTH, Drawing
-from permview._view.theme import LIVE_DATA, inert, inline, styled, title
+from permview._view.theme import LIVE_DATA, MUTED, inert, inline, styled, title
 
 _NAME_WIDTH = 64
 _LAYOUT = {
@@ -67,14 +67,14 @@ def _layers(width: str, domain: Any) -> list[Any]:
             angle=alt.expr(f"{slants} ? 320 : 0"),
             align=alt.expr(f"{slants} ? 'right' : 'center'"),
             limit=alt.expr(f"{slants} ? 76 : 0"),
-            opacity=0.75,
+            opacity=MUTED,
         )
         .encode(x=x, text="text:N"),
         "lines": _marks("name")
         .mark_text(x=alt.expr(f"{width} + 6"), align="left", limit=_NAME_WIDTH, fontWeight=600)
         .encode(y=y, text="text:N", color=color),
         "note": _marks("note")
-        .mark_text(x=0, y=-10, align="left", opacity=0.75, limit=alt.expr(width))
+        .mark_text(x=0, y=-10, align="left", opacity=MUTED, limit=alt.expr(width))
         .encode(text="text:N"),
         "tips": alt.Chart()
         .transform_filter("isValid(datum.tip)")

@@ -62,7 +62,7 @@ def drawing(
     parts = [
         values[np.ix_(_points(curve.grid), lines)].ravel()
         for curve in shown
-        for values in (curve.mean, *[curve.low, curve.high] * banded)
+        for values in ([curve.mean, curve.low, curve.high] if banded else [curve.mean])
     ]
     values = np.concatenate(parts or [np.zeros(1)])
     is_flat = np.ptp(values) <= 1e-12 * np.abs(values).max()
@@ -137,9 +137,9 @@ def _headings(curve: Curve, warns: bool) -> list[Mark]:
     grid = curve.grid
     hidden = grid.left_out + len(grid.values) - len(_points(grid))
     notes = [
-        f"⚠ tied to {curve.partner}" * bool(warns and curve.partner),
-        f"{count(hidden, 'rarer value')} not drawn" * bool(hidden),
-        "in days" * (grid.scale == "duration"),
+        f"⚠ tied to {curve.partner}" if warns and curve.partner else "",
+        f"{count(hidden, 'rarer value')} not drawn" if hidden else "",
+        "in days" if grid.scale == "duration" else "",
     ]
     note = "; ".join(filter(None, notes))
     return [{"kind": "title", "text": curve.feature}, {"kind": "note", "text": note}]

@@ -27,8 +27,8 @@ def axis_title(curves: Curves) -> str:
 def summary(curves: Curves) -> str:
     """As in ``mean prediction over 500 rows``."""
     title = axis_title(curves)
-    folds = f" in {count(curves.n_folds, 'fold')}" * bool(curves.n_folds)
-    status = f" ({curves.status})" * (curves.status != "done")
+    folds = f" in {count(curves.n_folds, 'fold')}" if curves.n_folds else ""
+    status = f" ({curves.status})" if curves.status != "done" else ""
     return f"{title[0].lower()}{title[1:]}, over {count(curves.n_rows, 'row')}{folds}{status}"
 
 
@@ -40,7 +40,7 @@ def legend(curves: Curves) -> list[str]:
     )
     return [
         "Each point sets the feature to that value in every row.",
-        *[band] * (len(curves.outputs) <= MOST_BANDS),
+        *([band] if len(curves.outputs) <= MOST_BANDS else []),
         "Grey bars: where the data lie.",
     ]
 

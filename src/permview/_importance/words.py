@@ -76,18 +76,19 @@ def interval_meaning(record: Record) -> str:
     else:
         covers = "the choice of clusters" if interval == "clusters" else "the choice of test rows"
         covers = f"both the shuffles and {covers}" if record.method.has_repeats else covers
-        covers += ", for the mean of the folds' models" * bool(record.folds)
+        covers += ", for the mean of the folds' models" if record.folds else ""
     alone = interval in ("rows", "folds") and not record.method.ordered
-    independent = ". Rows are treated as independent" * alone
+    independent = ". Rows are treated as independent" if alone else ""
     return f"{record.confidence * 100:g}% interval, covering {covers}{independent}"
 
 
 def verdict_notes(record: Record) -> list[str]:
     """What a reader must not conclude from the verdicts."""
-    verdicts = record.verdicts(record.first)
     if record.first.sense in _UNSCORED:
-        return ["“Helps” only says that the feature moves the prediction."] * ("helps" in verdicts)
-    return ["“Unclear” does not mean that a feature can be dropped."] * ("unclear" in verdicts)
+        verdict, note = "helps", "“Helps” only says that the feature moves the prediction."
+    else:
+        verdict, note = "unclear", "“Unclear” does not mean that a feature can be dropped."
+    return [note] if verdict in record.verdicts(record.first) else []
 
 
 def method_notes(record: Record) -> list[str]:

@@ -53,7 +53,7 @@ def picture(pruning: Pruning) -> SizePicture:
         "rows": rows,
         "params": {
             "heading": heading(words.TITLE, words.summary(pruning), pruning.status),
-            "axisTitle": f"Held-out {name}{', lower is better' * pruning.is_loss}",
+            "axisTitle": f"Held-out {name}{', lower is better' if pruning.is_loss else ''}",
             "slotCount": len(rows),
             "domain": _domain(rows),
         },

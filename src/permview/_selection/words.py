@@ -25,7 +25,7 @@ def formatter(pruning: Pruning) -> Format:
 
 def summary(pruning: Pruning) -> str:
     """As in ``accuracy on 569 rows in 5 folds``."""
-    clusters = f" of {count(pruning.n_clusters, 'cluster')}" * bool(pruning.n_clusters)
+    clusters = f" of {count(pruning.n_clusters, 'cluster')}" if pruning.n_clusters else ""
     data = f"{count(pruning.n_rows, 'row')}{clusters} in {count(pruning.n_folds, 'fold')}"
     return f"{metric_name(pruning)} on {data}"
 
@@ -40,7 +40,7 @@ def standing(pruning: Pruning, size: Size) -> str:
     assert best
     score, *band = as_shown(pruning, size.score, size.low, size.high)
     own = f"{metric_name(pruning)} {text(score)}{_bracket(text, *band)}"
-    so_far = "" if pruning.status == "done" else " so far"
+    so_far = _so_far(pruning)
     if size is best:
         return f"{own}, the best{so_far}."
     gap = text(0 - size.difference) + _bracket(
@@ -52,7 +52,7 @@ def standing(pruning: Pruning, size: Size) -> str:
 
 def rule(pruning: Pruning) -> str:
     within = "noise" if pruning.tolerance is None else f"{pruning.tolerance:g}"
-    return f"the smallest set within {within} of the best{' so far' * (pruning.status != 'done')}"
+    return f"the smallest set within {within} of the best{_so_far(pruning)}"
 
 
 def notes(pruning: Pruning) -> list[str]:
@@ -79,6 +79,10 @@ def verdict(pruning: Pruning) -> list[str]:
         f"Keep {share(pruning, size)}, {why}: {names}.",
         f"Score: {standing(pruning, size)}",
     ]
+
+
+def _so_far(pruning: Pruning) -> str:
+    return "" if pruning.status == "done" else " so far"
 
 
 def _bracket(text: Format, low: float, high: float) -> str:

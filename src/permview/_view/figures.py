@@ -5,7 +5,7 @@ import re
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-_GREY = "#7d7d7d"
+_GREY = {"ink": "#7d7d7d", "muted": 1}
 """An image cannot take the page's colour. This one reads on both light and dark."""
 _NEEDLESS = re.compile(
     r' ((class|role|aria-\w+|pointer-events)="[^"]*"|(opacity|stroke-width)="1"'
@@ -37,7 +37,7 @@ def figure(chart: Any, page_title: str) -> Figure:
 
 def drawn(figure: Figure) -> Figure:
     """With an image, where one can be made. That is smaller than Vega, and needs no script."""
-    spec = with_params(figure.spec, {"ink": _GREY}) | {"background": "transparent", "padding": 2}
+    spec = with_params(figure.spec, _GREY) | {"background": "transparent", "padding": 2}
     return figure._replace(svg=as_svg(spec))
 
 

@@ -1,11 +1,13 @@
 """Names as they are shown: spelled out, listed, or shortened so that they still differ."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from unicodedata import east_asian_width
 
 ROOMS = (10, 15, 22, 32)
 """Widths in characters. Only the chart knows its width, so it gets a label for each."""
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _SPELLINGS = {"r2": "R²", "roc": "ROC", "auc": "AUC", "f1": "F1", "d2": "D²", "brier": "Brier"}
 
 
@@ -18,7 +20,7 @@ def spelled(metric: str, is_loss: bool = False) -> str:
 
 def printable(text: str) -> str:
     """With line breaks and control codes spelled out, since they break tables and images."""
-    return text if text.isprintable() else repr(text)[1:-1]
+    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
 
 
 def listed(names: Sequence[str], most: int) -> str:

@@ -13,6 +13,8 @@ from jinja2.utils import htmlsafe_json_dumps
 
 INK = alt.expr("ink")
 """The colour of text and lines. A page sets it to its own."""
+MUTED = alt.expr("muted")
+"""The opacity of lesser text."""
 LIVE_DATA = {"name": "rows"}
 """The data of a widget's chart."""
 _FONT = alt.expr("font")
@@ -50,7 +52,7 @@ def styled(chart: Any, params: Mapping[str, Any], layout: Mapping[str, str]) -> 
         labelColor=INK,
         labelFont=_FONT,
         titleFont=_FONT,
-        labelOpacity=0.75,
+        labelOpacity=MUTED,
         labelFontSize=11,
         labelPadding=5,
         titleColor=INK,
@@ -59,8 +61,14 @@ def styled(chart: Any, params: Mapping[str, Any], layout: Mapping[str, str]) -> 
     size = alt.expr("fontSize")
     text = alt.MarkConfig(color=INK, font=_FONT, fontSize=size, baseline="middle", align="left")
     point = alt.MarkConfig(filled=False)  # some themes fill points, which hides the interval caps
-    values = {"ink": "#222222", "font": "sans-serif", "fontSize": 12, "totalWidth": 0, **params}
-    variables = [alt.param(name=name, value=value) for name, value in values.items()]
+    values = {
+        "ink": "#222222",
+        "muted": 0.75,
+        "font": "sans-serif",
+        "fontSize": 12,
+        "totalWidth": 0,
+    }
+    variables = [alt.param(name=name, value=value) for name, value in {**values, **params}.items()]
     rules = {**layout, "plotWidth": layout.get("plotWidth", _PLOT_WIDTH)} if layout else {}
     variables += [alt.param(name=name, expr=rule) for name, rule in rules.items()]
     finished: alt.TopLevelMixin = chart.add_params(*variables).configure(

@@ -116,9 +116,9 @@ def _domain(neutral: float, drawn: list[Entry], sums: Iterable[float]) -> list[f
 
 def _heading(series: list[Series], summary: str, view: View) -> str:
     """An exported picture has no status line and no search box, so its title stands in."""
-    unfinished = any(each.record.status != "done" for each in series)
+    status = "" if all(each.record.status == "done" for each in series) else " (unfinished)"
     search = f". Only names that contain “{view.query}”" if view.query else ""
-    return f"{series[0].record.method.title}{' (unfinished)' * unfinished}: {summary}{search}"
+    return f"{series[0].record.method.title}{status}: {summary}{search}"
 
 
 def _legend(series: list[Series]) -> list[Key]:

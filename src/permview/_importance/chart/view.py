@@ -79,7 +79,8 @@ def _score(entries: list[Entry], series: list[Series], sort: Sort) -> float:
     values = [each.importance for each in entries if not math.isnan(each.importance)]
     if not values or sort == "importance":
         return max(values, default=math.nan)
-    values += [series[0].neutral] * (len(entries) < len(series))  # a result without it
+    if len(entries) < len(series):  # a result that lacks the feature counts as no effect
+        values.append(series[0].neutral)
     return max(values) - min(values)
 
 

@@ -143,7 +143,7 @@ def _view(curves: Curves, curve: Curve) -> CurveView:
         "name": curve.feature,
         "title": summary[0].upper() + summary[1:],
         "description": words.description(curves, curve),
-        "warning": warning * bool(curve.partner),
+        "warning": warning if curve.partner else "",
         "drawing": drawn,
     }
 

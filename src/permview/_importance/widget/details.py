@@ -29,9 +29,9 @@ def trace(record: Record, feature: str) -> Trace | None:
     elif len(repeats) < 2:
         caption = f"{count(len(repeats), 'repeat')}: too few to draw."
     else:
-        thinned = f"{len(kept)} of " * (len(kept) < len(repeats))
+        thinned = f"{len(kept)} of " if len(kept) < len(repeats) else ""
         caption = f"Dots: {thinned}{count(len(repeats), 'repeat')}. Line: their running mean."
-        caption += " The folds follow one another." * (len(record.folds) > 1)
+        caption += " The folds follow one another." if len(record.folds) > 1 else ""
     if pairs := record.method.pairs:
         caption = " ".join(
             [*(partners(record, each) for each in pairs[record.names.index(feature)]), caption]
@@ -65,14 +65,15 @@ def _rows(detail: "Detail") -> ExampleTable:
     columns, classifies = list(detail.rows[0].before), bool(detail.by_class)
     flips = f"One shuffle flipped {detail.n_flipped:,} of {count(detail.n_rows, 'prediction')}. "
     return {
-        "caption": f"{flips * classifies}Rows before → after the shuffle:",
+        "caption": f"{flips if classifies else ''}Rows before → after the shuffle:",
         "head": ["Row", *columns, "Truth", "Prediction"],
         "body": [
             [
                 row.label,
                 *(f"{row.before[column]} → {row.after[column]}" for column in columns),
                 row.truth,
-                f"{row.predicted_before} → {row.predicted_after}{' (flipped)' * row.flipped}",
+                f"{row.predicted_before} → {row.predicted_after}"
+                + (" (flipped)" if row.flipped else ""),
             ]
             for row in detail.rows
         ],
