@@ -113,6 +113,6 @@ def test_shares_are_weighted():
     result = permview.effects(lambda X: X.a, X, sample_weight=np.where(flag, 9.0, 1))
     frame = result.to_frame()
     np.testing.assert_allclose(frame.share[frame.feature != "a"], [0.1, 0.9, 0.9, 0.1])
-    grid = result._curves.curves[2].grid
+    grid = result._record.curves[2].grid
     assert grid.shares[grid.places < 50].sum() == pytest.approx(0.1)
     assert grid.histogram[:12].sum() == pytest.approx(0.1, abs=0.01)
