@@ -4,24 +4,24 @@ import importlib as _importlib
 import typing as _typing
 
 from permview._adapters.weights import weights
-from permview._api import explain, importance, stream
+from permview._importance.api import explain, importance, stream
 from permview._base.finding import Finding
 from permview._base.moved import alias_moved_modules as _alias_moved_modules
 from permview._effects.api import effects
 from permview._effects.result import Effects
 from permview._importance.result import Result
-from permview._methods import DropColumn, Interactions, Multipass, Shapley
+from permview._importance.methods import DropColumn, Interactions, Multipass, Shapley
 from permview._metrics.custom import Metric
 from permview._shuffles import Blocks, Conditional, Within
 
 if _typing.TYPE_CHECKING:
     from permview import datasets, eli5
     from permview._comparison.widget import compare
-    from permview._estimator import PermutationImportance
+    from permview._importance.estimator import PermutationImportance
     from permview._importance.widget import Widget
-    from permview._select import select
+    from permview._selection.api import select
     from permview._selection.result import Selection
-    from permview._selector import PermutationSelector
+    from permview._selection.selector import PermutationSelector
 
 __all__ = [
     "Blocks",

@@ -20,8 +20,8 @@ from sklearn.model_selection import (
 )
 
 import permview
-from permview._api import _engine
-from permview._core.run import Run
+from permview._importance.api import _engine
+from permview._run.run import Run
 from tests import naive
 from tests.samples import assert_same, mixed, numbers
 

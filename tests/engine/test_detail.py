@@ -4,8 +4,8 @@ import pytest
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import recall_score
 
-from permview._api import _engine
-from permview._core.detail import describe
+from permview._importance.api import _engine
+from permview._importance.compute.detail import describe
 from tests import naive
 from tests.samples import numbers
 

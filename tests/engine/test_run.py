@@ -20,8 +20,8 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import permview
 from permview import Result
-from permview._api import _engine
-from permview._core.run import Run
+from permview._importance.api import _engine
+from permview._run.run import Run
 from tests.samples import assert_same, kinds, numbers
 
 X, Y = numbers(width=6)

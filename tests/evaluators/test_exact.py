@@ -19,7 +19,7 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
 
 import permview
-from permview._core.job import ImportanceJob
+from permview._importance.compute.job import ImportanceJob
 from permview._inputs import read_inputs
 from permview._inputs.options import Options
 from permview._predict.base import Request

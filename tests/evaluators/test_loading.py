@@ -15,7 +15,7 @@ SETUP = """
 import sys
 import numpy as np
 import permview
-from permview._core.job import ImportanceJob
+from permview._importance.compute.job import ImportanceJob
 from permview._inputs.options import Options
 from permview._inputs import read_inputs
 from sklearn.ensemble import RandomForestRegressor

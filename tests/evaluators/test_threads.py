@@ -6,7 +6,7 @@ from threadpoolctl import threadpool_limits
 
 from permview._inputs import read_inputs
 from permview._inputs.options import Options
-from permview._methods import plan_for
+from permview._importance.methods import plan_for
 from permview._predict import threads
 from permview._predict.base import Workload
 from tests.evaluators.kit import awkward

@@ -5,8 +5,8 @@ import pytest
 from sklearn.linear_model import Ridge
 
 import permview
-from permview._core.job import ImportanceJob
-from permview._core.run import Run
+from permview._importance.compute.job import ImportanceJob
+from permview._run.run import Run
 from permview._inputs import read_inputs
 from permview._inputs.options import Options
 
@@ -24,7 +24,7 @@ def run_of(model, n_repeats):
 def test_a_check_that_raises_becomes_a_finding(monkeypatch, cv):
     model = Ridge().fit(X, Y)
     expected = permview.importance(model, X, Y, n_repeats=2, cv=cv)
-    monkeypatch.setattr("permview._results.findings.leaks._strength", None)
+    monkeypatch.setattr("permview._importance.findings.leaks._strength", None)
     result = permview.importance(model, X, Y, n_repeats=2, cv=cv)
     np.testing.assert_array_equal(result.importances, expected.importances)
     (failed,) = (each for each in result.findings if each not in expected.findings)
@@ -38,7 +38,7 @@ def test_resume_runs_the_checks_that_an_interrupt_cut_short(monkeypatch):
 
     run = run_of(Ridge().fit(X, Y), 2)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("permview._results.findings.leaks._strength", interrupt)
+        patch.setattr("permview._importance.findings.leaks._strength", interrupt)
         run.start(background=False)
     run.resume()
     assert "leak" in [each.kind for each in run.result().first.findings]

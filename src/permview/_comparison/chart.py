@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from permview._comparison.words import verdicts
 from permview._importance.chart import Lanes
-from permview._results.record import Record
+from permview._importance.record import Record
 
 
 def lanes(records: Mapping[str, Record], metric: str) -> Lanes:

@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping
 
 from permview._importance.words import is_scored, metric_name
-from permview._results.record import Record
-from permview._results.scores import Score, scores
+from permview._importance.record import Record
+from permview._comparison.scores import Score, scores
 from permview._view.numbers import column_format
 
 

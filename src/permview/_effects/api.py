@@ -16,7 +16,7 @@ from permview._adapters.data.truth import read_truth
 from permview._adapters.models import as_model
 from permview._adapters.models.checks import check_columns
 from permview._core.curves import Fitted, Source, Tracer, response_of
-from permview._core.run import QUIET_SECONDS
+from permview._run.run import QUIET_SECONDS
 from permview._effects.result import Effects
 from permview._inputs.folds import Folds
 from permview._inputs.groups import read_groups

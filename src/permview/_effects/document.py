@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from permview._effects import words
 from permview._effects.marks import drawing
-from permview._results.curves import Curves
+from permview._effects.record import Curves
 from permview._view.document import Column, Document, Table, and_more
 from permview._view.numbers import check_top, count
 

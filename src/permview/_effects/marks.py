@@ -8,7 +8,7 @@ import pandas as pd
 
 from permview._base.types import Floats, Indices
 from permview._effects import words
-from permview._results.curves import Curve, Curves, Grid
+from permview._effects.record import Curve, Curves, Grid
 from permview._view.colors import POSITIVE
 from permview._view.labels import printable
 from permview._view.numbers import count, number

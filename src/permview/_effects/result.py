@@ -7,7 +7,7 @@ import pandas as pd
 from permview._base.finding import Finding
 from permview._base.types import Status
 from permview._effects.document import TOP_CURVES, chart, document
-from permview._results.curves import Curves, dump, load
+from permview._effects.record import Curves, dump, load
 from permview._view.document import Document
 from permview._view.result import BaseResult
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from permview._results.curves import Curve, Curves, Grid
+from permview._effects.record import Curve, Curves, Grid
 from permview._view.numbers import column_format, count
 
 TITLE = "Partial dependence"

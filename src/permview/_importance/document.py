@@ -8,7 +8,7 @@ import pandas as pd
 
 from permview._importance import words
 from permview._importance.chart import Lanes, chart
-from permview._results.record import Record
+from permview._importance.record import Record
 from permview._view.document import Column, Document, Table, and_more, heading, unfinished
 from permview._view.numbers import column_format, interval
 

@@ -11,8 +11,8 @@ from permview._base.finding import Finding
 from permview._base.types import Floats, Status
 from permview._importance.chart import Lanes, chart
 from permview._importance.document import document
-from permview._results.record import Record
-from permview._results.stored import dump, load
+from permview._importance.record import Record
+from permview._importance.stored import dump, load
 from permview._view.document import Document
 from permview._view.result import BaseResult
 

@@ -2,7 +2,7 @@
 
 import math
 
-from permview._results.record import Estimates, Record
+from permview._importance.record import Estimates, Record
 from permview._view.labels import spelled
 from permview._view.numbers import count, number
 

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from permview._results.pruning import Pruning
+from permview._selection.record import Pruning
 from permview._selection import words
 from permview._selection.picture import picture
 from permview._view.document import Column, Document, Table, heading, unfinished

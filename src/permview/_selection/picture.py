@@ -3,7 +3,7 @@
 import math
 from typing import TypedDict
 
-from permview._results.pruning import Pruning
+from permview._selection.record import Pruning
 from permview._selection import words
 from permview._view.document import heading
 from permview._view.numbers import finite

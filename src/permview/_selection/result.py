@@ -7,7 +7,7 @@ import pandas as pd
 
 from permview._base.finding import Finding
 from permview._base.types import Status
-from permview._results.pruning import Pruning
+from permview._selection.record import Pruning
 from permview._selection.document import chart, document
 from permview._view.document import Document
 from permview._view.result import BaseResult

@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from permview._base.errors import error_text
-from permview._core.run import Run
-from permview._results.pruning import Pruning
+from permview._run.run import Run
+from permview._selection.record import Pruning
 from permview._selection.messages import SelectionContent
 from permview._selection.picture import picture
 from permview._selection.result import Selection

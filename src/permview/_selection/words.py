@@ -2,7 +2,7 @@
 
 import math
 
-from permview._results.pruning import Pruning, Size
+from permview._selection.record import Pruning, Size
 from permview._view.labels import listed, spelled
 from permview._view.numbers import Format, column_format, count, interval
 

@@ -6,7 +6,7 @@ from typing import Any, Generic, Protocol, TypeVar, cast
 
 from permview._base.errors import error_text
 from permview._base.types import Status
-from permview._core.run import Run, blocking
+from permview._run.run import Run, blocking
 from permview._view.document import Document
 from permview._view.result import BaseResult
 from permview._widget import host

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from permview._base.finding import Finding
-from permview._results.folds import covering_refits, mean_weights
-from permview._results.record import Estimates, Record
+from permview._importance.compute.folds import covering_refits, mean_weights
+from permview._importance.record import Estimates, Record
 
 
 def side_by_side(folds: Sequence[Record], test_over_train: float, n_rows: int) -> Record:

@@ -6,7 +6,7 @@ import numpy as np
 
 from permview._base.types import Array, Floats
 from permview._importance import words
-from permview._results.record import Record
+from permview._importance.record import Record
 
 _FEW_ROWS = 5
 

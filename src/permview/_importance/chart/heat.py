@@ -4,7 +4,7 @@ import math
 from itertools import product
 
 from permview._importance.chart.data import Cell
-from permview._results.record import Record
+from permview._importance.record import Record
 from permview._view.numbers import number
 
 _MOST_FEATURES = 20

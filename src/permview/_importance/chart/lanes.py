@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 from permview._importance import words
-from permview._results.record import Record
+from permview._importance.record import Record
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from permview._importance.chart.data import Bar, WeightCell
 from permview._importance.chart.entries import Entry, entries
-from permview._results.record import Record
+from permview._importance.record import Record
 from permview._view.colors import NEGATIVE, POSITIVE, shade
 from permview._view.labels import cut, listed
 from permview._view.numbers import column_format, finite, interval, number

@@ -7,7 +7,7 @@ from typing import Literal
 
 from permview._importance.chart.entries import Entry
 from permview._importance.chart.series import Series
-from permview._results.record import Record
+from permview._importance.record import Record
 from permview._view.numbers import check_top, count
 
 Sort = Literal["importance", "weight", "disagreement"]

@@ -15,8 +15,8 @@ from permview._effects import words
 from permview._effects.marks import drawing, sparkline
 from permview._importance.chart.data import BarPicture
 from permview._importance.widget.messages import CurveView, DetailReply
-from permview._results.curves import Curve, Curves
-from permview._results.record import Record
+from permview._effects.record import Curve, Curves
+from permview._importance.record import Record
 
 _GRID, _SECONDS, _ROWS = 30, 3, (100, 2_000)
 """A curve takes as many rows, within these limits, as the model predicts in so many seconds."""

@@ -6,12 +6,12 @@ import numpy as np
 
 from permview._importance.widget.messages import ExampleTable, Trace
 from permview._importance.words import partners
-from permview._results.record import Record
+from permview._importance.record import Record
 from permview._view.labels import spelled
 from permview._view.numbers import column_format, count
 
 if TYPE_CHECKING:
-    from permview._core.detail import Detail
+    from permview._importance.compute.detail import Detail
 
 _MOST_POINTS = 100
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from permview._results.record import Record
+from permview._importance.record import Record
 from permview._view.numbers import number
 
 

@@ -5,9 +5,9 @@ from weakref import WeakSet
 
 import numpy as np
 
-from permview._core.run import Run
-from permview._core.steps import Steps
-from permview._results.record import Record
+from permview._run.run import Run
+from permview._run.job import Steps
+from permview._importance.record import Record
 from permview._view.numbers import count
 
 _CHEAP_SECONDS = 20

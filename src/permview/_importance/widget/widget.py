@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from permview._core.run import Run
-from permview._core.steps import Steps
+from permview._run.run import Run
+from permview._run.job import Steps
 from permview._importance.chart import Lanes
 from permview._importance.result import Result
 from permview._importance.widget import groups, progress
@@ -17,7 +17,7 @@ from permview._importance.widget.call import Call
 from permview._importance.widget.curves import LiveCurves
 from permview._importance.widget.details import example_tables, trace
 from permview._importance.widget.messages import BarContent, DetailReply
-from permview._results.record import Record
+from permview._importance.record import Record
 from permview._view.document import Document
 from permview._widget import host
 from permview._widget.job import JobWidget

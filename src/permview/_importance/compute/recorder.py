@@ -1,0 +1,208 @@
+"""From a run's state to the `Record` behind a `Result`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from permview._adapters.data.features import Feature
+from permview._adapters.weights import aligned_weights
+from permview._base.draws import Draws
+from permview._base.types import Floats, Indices, Status, Weights
+from permview._base.warnings import Caught, summary
+from permview._core import user_weights
+from permview._importance.compute.baselines import Baselines
+from permview._importance.compute.estimates import Tallied, by_fold, of_fold, of_tallies
+from permview._importance.compute.state import State
+from permview._inputs.rows import Rows
+from permview._importance.methods import Plan
+from permview._metrics.base import binned
+from permview._metrics.constant import constant_score
+from permview._metrics.outputs.responses import Outputs
+from permview._predict.choose import Choice
+from permview._importance.findings import Evidence, diagnose
+from permview._importance.compute.folds import covering_refits, mean_weights
+from permview._importance.record import Estimates, Record
+from permview._stats.accumulators import Accumulator, Tally
+
+FEWEST_FOLD_ROWS = 5
+
+
+class Report:
+    """Holds what a record needs beside the state."""
+
+    def __init__(self, plan: Plan, weights: Any, warnings: Caught) -> None:
+        """`weights` are the user's own, by name. `warnings` may grow as the run goes on."""
+        inputs, grouping = plan.inputs, plan.grouping
+        self._inputs, self._accumulators, self._warnings = inputs, plan.accumulators, warnings
+        self._own_share = plan.own_share
+        self._diagnosed: tuple[State | None, Record | None] = (None, None)
+        blank = replace(
+            blank_record(inputs.rows, inputs.features),
+            method=plan.description,
+            by_metric=inputs.scoring.is_several,
+        )
+        self._weights = [_weights(each, plan, weights, blank) for each in inputs.outputs.parts]
+        own = mean_weights(self._weights) if inputs.tested else self._weights[0]
+        self._blank = replace(blank, weights=own)
+        self.baselines, n = Baselines(inputs, grouping), len(inputs.metrics)
+        self._of_baseline = {
+            each: self.baselines.fields(each, at % n) for at, each in enumerate(self._accumulators)
+        }
+
+    def tallied(self, state: State) -> dict[Any, list[Tallied]]:
+        """Each metric's tallies: for all rows under None, and for each segment under its label."""
+        by_metric = zip(self._accumulators, zip(*state.tallies, strict=True), strict=True)
+        tallied = [Tallied(each, tallies, self._own_share) for each, tallies in by_metric]
+        size = len(self._inputs.metrics)
+        labels = enumerate([None, *self._inputs.segments])
+        return {label: tallied[at * size : (at + 1) * size] for at, label in labels}
+
+    def record(self, state: State, status: Status, choice: Choice | None) -> Record:
+        diagnosed, record = self._diagnosed
+        if diagnosed is not state or record is None:
+            engine = choice.reason if choice else self._blank.engine
+            blank, tallied = (
+                replace(self._blank, engine=engine, order=state.taken),
+                self.tallied(state),
+            )
+            record = self._of_rows(blank, tallied.pop(None))
+            segments = tuple((label, self._of_rows(blank, own)) for label, own in tallied.items())
+            record = replace(record, segments=segments)
+        of_engine = choice.findings if choice else ()
+        findings = (*self._inputs.findings, *of_engine, *summary(self._warnings))
+        return replace(record.with_status(status), findings=findings)
+
+    def _of_rows(self, blank: Record, tallied: list[Tallied]) -> Record:
+        """For all rows, or for those of the segment that these metrics score."""
+        inputs, metric = self._inputs, tallied[0].accumulator.metric
+        entries = np.arange(inputs.table.n_rows) if metric.rows is None else metric.rows
+        estimates = [
+            replace(of_tallies(each, inputs.options), **self._of_baseline[each.accumulator])
+            for each in tallied
+        ]
+        per_row = [self._per_row(*each[:2]) for each in tallied] if inputs.options.per_row else []
+        folds: list[Record] = []
+        if tested := inputs.tested:
+            by_metric = [
+                self._of_folds(*each, entries) for each in zip(estimates, tallied, strict=True)
+            ]
+            for number, own in enumerate(zip(*by_metric, strict=True)):
+                fold = replace(blank, estimates=own, weights=self._weights[number])
+                folds.append(self._sized(fold, per_row, entries[tested.folds[entries] == number]))
+            if tested.test_over_train is not None and tested.n_folds > 1:
+                # A fold has this share of the rows, and so that much more variance.
+                share = len(entries) / tested.n_folds / len(np.unique(tested.rows[entries]))
+                estimates = [
+                    covering_refits(
+                        each, own, each.se**2 / share, tested.test_over_train, blank.confidence
+                    )
+                    for each, own in zip(estimates, by_metric, strict=True)
+                ]
+        record = replace(blank, estimates=tuple(estimates), folds=tuple(folds))
+        return self._sized(record, per_row, entries, is_whole=metric.rows is None)
+
+    def _of_folds(self, whole: Estimates, tallied: Tallied, entries: Indices) -> list[Estimates]:
+        """A fold of very few rows stays blank, since its numbers would be those rows' own."""
+        options, tested = self._inputs.options, self._inputs.tested
+        assert tested
+        sizes = np.bincount(tested.folds[entries], minlength=tested.n_folds)
+        shown = np.where((sizes >= FEWEST_FOLD_ROWS) | options.per_row, 1, np.nan)
+        values = by_fold(tallied, options) * shown[:, None, None]
+        scores = shown * tallied.accumulator.metric.fold_scores
+        return [
+            of_fold(whole, *each, options.confidence) for each in zip(values, scores, strict=True)
+        ]
+
+    def _sized(
+        self, record: Record, per_row: list[Floats], entries: Indices, is_whole: bool = False
+    ) -> Record:
+        """With the count of these rows, and each metric's values for them.
+
+        A row that several folds test gets their mean, and one that none tests gets NaN.
+        """
+        inputs, grouping = self._inputs, self._accumulators[0].grouping
+        table = inputs.tested.source if inputs.tested else inputs.table
+        rows = inputs.tested.rows[entries] if inputs.tested else entries
+        counts = np.bincount(rows, minlength=table.n_rows)
+        n_clusters = grouping.count(entries) if grouping.unit == "clusters" else 0
+        record = replace(record, n_rows=int(np.count_nonzero(counts)), n_clusters=n_clusters)
+        if not per_row:
+            return record
+        kept, estimates = np.arange(table.n_rows) if is_whole else np.flatnonzero(counts), []
+        for own, values in zip(record.estimates, per_row, strict=True):
+            sums = binned(values[:, entries], rows, table.n_rows)[:, kept]
+            means = sums / np.where(counts, counts, np.nan)[kept]
+            estimates.append(replace(own, per_row=means + record.neutral))
+        index = None if table.index is None else table.index[kept]
+        return replace(record, estimates=tuple(estimates), index=index)
+
+    def diagnose(self, state: State, choice: Choice | None) -> None:
+        """Look for findings in a run that has stopped, if every feature has a value."""
+        if self._diagnosed[0] is state or not state.counts.all():
+            return
+        record = self.record(state, "done", choice)
+        estimates = [
+            replace(own, findings=diagnose(record.only(own.metric), self.evidence(at)))
+            for at, own in enumerate(record.estimates)
+        ]
+        self._diagnosed = state, replace(record, estimates=tuple(estimates))
+
+    def evidence(self, at: int) -> Evidence:
+        """What the findings about the metric at this position need, beside the record."""
+        inputs, metric = self._inputs, self._inputs.metrics[at]
+        targets = inputs.outputs.targets
+        return Evidence(
+            table=inputs.table,
+            labels=inputs.header.labels,
+            features=inputs.features,
+            y=targets.labels.y if targets.truth.known else None,
+            is_classification=targets.classes is not None,
+            constant_score=constant_score(metric),
+            perfect_score=metric.perfect,
+            shuffle=inputs.shuffle,
+            shuffler=inputs.shuffler,
+            positive=metric.positive,
+            own_share=self._own_share,
+            sample_weight=targets.truth.weights,
+            no_verdict=self._accumulators[at].no_verdict,
+        )
+
+    def _per_row(self, accumulator: Accumulator, tallies: Sequence[Tally]) -> Floats:
+        inputs = self._inputs
+        draws = Draws.unshuffled(inputs.table.n_rows)
+        responses = inputs.read({key: values[None] for key, values in inputs.predictions.items()})
+        scale = accumulator.scale(accumulator.metric.losses(responses, draws), draws)
+        size = scale.whole / accumulator.metric.total(np.ones((1, draws.n_rows)), draws)
+        values = np.full((len(tallies), draws.n_rows), np.nan)
+        for row, tally in zip(values, tallies, strict=True):
+            if len(tally.values):
+                row[:] = tally.per_row / (len(tally.values) * size)
+        return values
+
+
+def _weights(outputs: Outputs, plan: Plan, given: Any, blank: Record) -> Weights:
+    if plan.description.pairs:
+        return Weights()
+    if given is not None:
+        return user_weights.gathered(given, blank)
+    model, table = outputs.model.estimator, outputs.table
+    return aligned_weights(model, table.names, table.width, plan.inputs.features, *outputs.chosen)
+
+
+def blank_record(rows: Rows, features: Sequence[Feature]) -> Record:
+    """Before anything is measured."""
+    options, header, table = rows.options, rows.header, rows.table
+    path = options.target if isinstance(options.target, tuple) else [options.target]
+    return Record(
+        names=tuple(feature.name for feature in features),
+        members=tuple(tuple(header.labels[at] for at in each.columns) for each in features),
+        estimates=(),
+        status="running",
+        engine="not chosen yet",
+        n_rows=table.n_rows,
+        kind=options.kind,
+        confidence=options.confidence,
+        target=", ".join(str(each) for each in path if each is not None),
+    )

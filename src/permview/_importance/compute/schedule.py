@@ -1,0 +1,90 @@
+"""Cuts the work into slices, breadth first, and tells how much is left."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from permview._importance.compute.state import State
+from permview._importance.methods import Plan, Slice
+from permview._predict.base import Evaluator
+
+LIVE_SECONDS = 0.1
+BLOCKING_SECONDS = 1.0
+SLICE_BYTES = 64 << 20
+"""For the predictions of one slice."""
+
+
+class Progress(NamedTuple):
+    fraction: float
+    repeat: int
+    """The repeat under way, from 1."""
+    seconds_left: float | None
+    note: str
+    """A slow step under way, such as "compiling"."""
+
+
+class Schedule:
+    """A unit of work is one repeat of one feature. Its cost is learnt from the last slice."""
+
+    def __init__(self, plan: Plan) -> None:
+        inputs = plan.inputs
+        self._plan, self._inputs = plan, inputs
+        self._watched = inputs.live or inputs.options.max_seconds is not None
+        share = inputs.n_scored / inputs.table.n_rows
+        self.unit_seconds = max(inputs.predict_seconds * share * plan.cost, 1e-6)
+        self._measured = False
+        self._fraction = 0.0
+        row_bytes = sum(max(values[:1].nbytes, 8) for values in inputs.predictions.values())
+        self._most_units = max(SLICE_BYTES // (inputs.n_scored * max(row_bytes, 8)), 1)
+        # Each feature of a slice also has a new tally, and flags, with an entry for each row.
+        self._most_keys = max(SLICE_BYTES // (16 * inputs.n_scored), inputs.n_jobs)
+
+    def next_slice(self, state: State, evaluator: Evaluator, seconds_left: float) -> Slice:
+        """The next repeats of the features that have had the fewest."""
+        unfinished = state.left > 0
+        start = int(state.counts[unfinished].min())
+        keys = np.flatnonzero(unfinished & (state.counts == start))
+        if self._plan.together:
+            return Slice(keys.tolist(), range(start, start + 1), state.taken)
+        units = 2 * self._most_units  # each further pass would cost nearly as much again
+        if not evaluator.one_pass:
+            units = min(self._most_units, self._units_in_time(seconds_left))
+        # The metrics make several copies of one feature's repeats.
+        room = min(int(state.room[keys].min()), max(self._most_units // 4, 1))
+        if self._watched:  # 1, 1, 2, 4...: the first repeats are those that move the picture
+            n_repeats = min(max(units // len(keys), 1), room, max(start, 1))
+        else:  # nobody sees the order, and one feature's repeats share the most work
+            n_repeats = min(units, room)
+        repeats = range(start, start + n_repeats)
+        return Slice(
+            keys[: min(units // n_repeats, self._most_keys)].tolist(), repeats, state.taken
+        )
+
+    def record(self, work: Slice, seconds: float) -> None:
+        self.unit_seconds = max(seconds / (len(work.keys) * len(work.repeats)), 1e-7)
+        self._measured = True
+
+    def progress(self, state: State, note: str) -> Progress:
+        left = int((state.left + np.maximum(state.guesses - state.looks, 0)).sum())
+        total = int(state.counts.sum()) + left
+        if sizes := self._plan.step_sizes:
+            repeats = int(state.looks[0]) + state.extra
+            left += repeats * sum(sizes[len(state.taken) + 1 :])
+            total = repeats * sum(sizes)
+        # The stopping rule can add work. The bar then waits rather than goes back.
+        held = self._fraction if self._fraction < 1 and state.counts.any() else 0.0
+        self._fraction = max(1 - left / total, held)
+        counts = state.counts[state.left > 0] + 1 if left else state.counts.max(keepdims=True)
+        seconds = left * self.unit_seconds if self._measured else None
+        return Progress(self._fraction, int(counts.min()), seconds, note)
+
+    def _units_in_time(self, seconds_left: float) -> int:
+        n_jobs, guard = self._inputs.n_jobs, self._inputs.guard
+        seconds = LIVE_SECONDS if self._watched else BLOCKING_SECONDS
+        if n_jobs > 1:  # handing work out takes some 20 ms
+            seconds *= 2.5
+        if guard and self._measured:
+            seconds = max(seconds, 10 * guard.seconds)
+        units = int(min(seconds, seconds_left) / self.unit_seconds)
+        # A slice of one unit would pay a call's fixed cost in full and never learn better.
+        return max(units // n_jobs, 1 if n_jobs > 1 else 2) * n_jobs

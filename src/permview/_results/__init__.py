@@ -1,1 +1,0 @@
-"""What a run found, as plain data: the record, its stored form, and the findings."""
