@@ -249,7 +249,7 @@ def test_a_selection_pickles_without_private_names_and_old_ones_open(plain):
 
 def test_a_closed_widget_lets_go_of_the_data():
     widget = permview.select(Ridge(), X, y, cv=2)
-    table = weakref.ref(widget._run.engine._state.candidates.folds.rows.table)
+    table = weakref.ref(widget._run.job._state.candidates.folds.rows.table)
     widget.close()
     gc.collect()
     assert table() is None and widget.result().features == REAL

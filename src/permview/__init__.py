@@ -4,13 +4,13 @@ import importlib as _importlib
 import typing as _typing
 
 from permview._adapters.weights import weights
-from permview._importance.api import explain, importance, stream
 from permview._base.finding import Finding
 from permview._base.moved import alias_moved_modules as _alias_moved_modules
 from permview._effects.api import effects
 from permview._effects.result import Effects
-from permview._importance.result import Result
+from permview._importance.api import explain, importance, stream
 from permview._importance.methods import DropColumn, Interactions, Multipass, Shapley
+from permview._importance.result import Result
 from permview._metrics.custom import Metric
 from permview._shuffles import Blocks, Conditional, Within
 
@@ -51,12 +51,12 @@ __all__ = [
 ]
 
 _ON_FIRST_USE = {
-    "PermutationImportance": "_estimator",
-    "PermutationSelector": "_selector",
+    "PermutationImportance": "_importance.estimator",
+    "PermutationSelector": "_selection.selector",
     "Selection": "_selection.result",
     "Widget": "_importance.widget",
     "compare": "_comparison.widget",
-    "select": "_select",
+    "select": "_selection.api",
 }
 _alias_moved_modules()
 

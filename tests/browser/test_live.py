@@ -131,7 +131,7 @@ def test_interrupting_a_wait_pauses_the_run(lab):
 def test_running_a_cell_again_stops_its_old_runs_only(lab):
     lab.python("import gc, threading, weakref; made, engines = [], []")
     other = lab.show("other = endless(); other")
-    lab.show("w = endless(); made.append(w); engines.append(weakref.ref(w._run.engine)); w")
+    lab.show("w = endless(); made.append(w); engines.append(weakref.ref(w._run.job)); w")
     for count in range(2, 11):
         lab.rerun(2)
         lab.until(f"len(made) == {count}")

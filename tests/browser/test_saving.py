@@ -87,7 +87,7 @@ def test_a_run_that_is_shown_elsewhere_can_go_on_after_its_cell_runs_again(lab):
     old.button("Resume").click()
     old.reaches("running").moves()
     lab.on_cell(2, "notebook:clear-cell-output")
-    lab.until("made[0]._run.engine is None")
+    lab.until("made[0]._run.job is None")
 
 
 def test_a_widget_knows_when_its_kernel_is_gone(page, server):

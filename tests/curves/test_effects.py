@@ -28,7 +28,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 import permview
-from permview._core.curves import tracer
+from permview._effects import job as tracer
 from permview._predict import pairs, trees
 
 RNG = np.random.default_rng(0)

@@ -20,7 +20,7 @@ from sklearn.model_selection import (
 )
 
 import permview
-from permview._importance.api import _engine
+from permview._importance.api import _job
 from permview._run.run import Run
 from tests import naive
 from tests.samples import assert_same, mixed, numbers
@@ -242,10 +242,10 @@ def test_one_hot_and_correlated_groups_together():
 
 
 def test_more_and_regrouping_fit_nothing_again(fits):
-    run = Run(_engine(Counted(), X, Y, {"cv": 3, "n_repeats": 2}, live=True))
+    run = Run(_job(Counted(), X, Y, {"cv": 3, "n_repeats": 2}, live=True))
     run.start(background=False)
-    run.more(3)
-    grouped = Run(run.engine.variant(groups={"pair": [0, 1]}))
+    run.extend(lambda: run.job.more(3))
+    grouped = Run(run.job.variant(groups={"pair": [0, 1]}))
     grouped.start(background=False)
     assert len(fits) == 3 and grouped.result().names[0] == "pair"
     assert_same(
@@ -255,7 +255,7 @@ def test_more_and_regrouping_fit_nothing_again(fits):
 
 def test_a_fit_that_fails_is_tried_again_on_resume(fits, monkeypatch):
     monkeypatch.setattr(Counted, "fails_at", 2)
-    run = Run(_engine(Counted(), X, Y, {"cv": 4}, live=True))
+    run = Run(_job(Counted(), X, Y, {"cv": 4}, live=True))
     run.start(background=False)
     assert run.error.__notes__ == ["This happened in fold 3 of 4."]
     monkeypatch.setattr(Counted, "fails_at", None)

@@ -4,7 +4,7 @@ import pytest
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import recall_score
 
-from permview._importance.api import _engine
+from permview._importance.api import _job
 from permview._importance.compute.detail import describe
 from tests import naive
 from tests.samples import numbers
@@ -14,7 +14,7 @@ def test_classes_and_flips_equal_a_naive_shuffle():
     X, y = numbers("multiclass")
     model = LogisticRegression().fit(X, y)
     detail = describe(
-        _engine(model, X, y, {"scoring": "f1_macro"}, True)._engine.plan, "x0", "f1_macro"
+        _job(model, X, y, {"scoring": "f1_macro"}, True)._engine.plan, "x0", "f1_macro"
     )
 
     tables = [naive.shuffled(X, [0], rows) for rows in naive.donors(len(X), 5)]
@@ -33,9 +33,7 @@ def test_classes_and_flips_equal_a_naive_shuffle():
 
 def test_a_regression_shows_the_rows_that_moved_most():
     X, y = numbers()
-    detail = describe(
-        _engine(LinearRegression().fit(X, y), X, y, {}, True)._engine.plan, "x1", "r2"
-    )
+    detail = describe(_job(LinearRegression().fit(X, y), X, y, {}, True)._engine.plan, "x1", "r2")
     [rows] = naive.donors(len(X), 1)
     assert detail.rows[0].row == np.abs(X[rows, 1] - X[:, 1]).argmax()
     assert not detail.by_class
@@ -46,7 +44,7 @@ def test_examples_have_the_frames_labels_and_a_rare_class():
     y = np.arange(len(X)) >= len(X) - 4
     frame = pd.DataFrame(X, index=[f"loan {at}" for at in range(len(X))])
     detail = describe(
-        _engine(LogisticRegression().fit(frame, y), frame, y, {}, True)._engine.plan,
+        _job(LogisticRegression().fit(frame, y), frame, y, {}, True)._engine.plan,
         "0",
         "accuracy",
     )

@@ -20,7 +20,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import permview
 from permview import Result
-from permview._importance.api import _engine
+from permview._importance.api import _job
 from permview._run.run import Run
 from tests.samples import assert_same, kinds, numbers
 
@@ -29,7 +29,7 @@ MODEL = KNeighborsRegressor().fit(X, Y)
 
 
 def run_of(model, X=X, y=Y, **options):
-    return Run(_engine(model, X, y, options, live=True))
+    return Run(_job(model, X, y, options, live=True))
 
 
 def slow(seconds):
@@ -93,19 +93,19 @@ def test_breadth_first():
 def test_more_equals_a_longer_run(method):
     run = run_of(MODEL, n_repeats=3, method=method)
     run.start(background=True)
-    run.more(2)
+    run.extend(lambda: run.job.more(2))
     run.result()
-    run.more(4)
+    run.extend(lambda: run.job.more(4))
     assert_same(Result(run.result()), permview.importance(MODEL, X, Y, n_repeats=9, method=method))
     with pytest.raises(ValueError, match="from 1 to"):
-        run.more(0)
+        run.extend(lambda: run.job.more(0))
 
 
 def test_more_adds_to_where_each_feature_settled():
     settled = permview.importance(MODEL, X, Y).to_frame().set_index("feature").repeats
     run = run_of(MODEL)
     run.start(background=True)
-    run.more(7)
+    run.extend(lambda: run.job.more(7))
     repeats = run.result().frame().set_index("feature").repeats
     assert (repeats.sort_index() == settled.sort_index() + 7).all()
 
@@ -231,7 +231,7 @@ def test_the_callers_sklearn_config_reaches_the_thread():
 def test_closing_mid_run_ends_the_thread_and_lets_go_of_the_model():
     model = slow(0.01)
     run, moved = run_of(model, n_repeats=5000, engine="plain"), threading.Event()
-    alive = [weakref.ref(model), weakref.ref(run.engine.inputs.table)]
+    alive = [weakref.ref(model), weakref.ref(run.job._source.table)]
     run.subscribe(lambda: run.progress.repeat > 1 and moved.set())
     run.start(background=True)
     assert moved.wait(60)
@@ -273,7 +273,7 @@ def test_the_copy_of_a_lightgbm_booster_stops_where_the_original_does():
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")
 def test_an_interrupt_at_any_moment_of_a_wait_leaves_the_run_free_for_other_threads():
-    run = Run(_engine(MODEL, X, Y, {"n_repeats": 1}, True))
+    run = Run(_job(MODEL, X, Y, {"n_repeats": 1}, True))
     run.start(background=False)
     run.close()
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)

@@ -1,7 +1,7 @@
 import pytest
 from threadpoolctl import threadpool_limits
 
-from permview._core import fused
+from permview._importance.compute import fused
 from permview._predict import trees
 
 

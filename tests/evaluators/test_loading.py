@@ -28,7 +28,7 @@ def run(model, n_repeats):
     options, notes = Options.of({"n_repeats": n_repeats}), set()
     engine = ImportanceJob(read_inputs(model.fit(X[:50], y[:50]), X, y, options, live=False))
     list(engine.steps(on_note=lambda: notes.add(engine.progress.note)))
-    result = permview.Result(engine.record("done"))
+    result = permview.Result(engine.snapshot("done"))
     assert set(result.to_frame().feature[:2]) == {"x0", "x1"}
     print(result.engine, *notes, sep="; ")
 
@@ -76,15 +76,15 @@ engine = ImportanceJob(read_inputs(model, X, y, Options.of({"n_repeats": 1000}),
 steps, shown = engine.steps(), []
 for _ in range(2):
     next(steps)
-    print(engine.record("running").engine, "numba" in sys.modules, sep="; ")
+    print(engine.snapshot("running").engine, "numba" in sys.modules, sep="; ")
 for compiler in sys.modules["permview._predict.loading"]._compilers.values():
     compiler.join()
 sys.modules["numba.core.compiler"].compile_extra = None  # so it must come from the cache
 for _ in steps:
-    shown.append(np.isfinite(engine.record("running").estimates[0].importances).sum())
-print(engine.record("done").engine, shown == sorted(shown), sep="; ")
+    shown.append(np.isfinite(engine.snapshot("running").estimates[0].importances).sum())
+print(engine.snapshot("done").engine, shown == sorted(shown), sep="; ")
 straight = permview.importance(model, X, y, n_repeats=1000)
-print(np.array_equal(permview.Result(engine.record("done")).importances, straight.importances))
+print(np.array_equal(permview.Result(engine.snapshot("done")).importances, straight.importances))
 """
 
 

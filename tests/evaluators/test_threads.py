@@ -4,9 +4,9 @@ import xgboost
 from sklearn import ensemble
 from threadpoolctl import threadpool_limits
 
+from permview._importance.methods import plan_for
 from permview._inputs import read_inputs
 from permview._inputs.options import Options
-from permview._importance.methods import plan_for
 from permview._predict import threads
 from permview._predict.base import Workload
 from tests.evaluators.kit import awkward

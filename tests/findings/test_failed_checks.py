@@ -6,9 +6,9 @@ from sklearn.linear_model import Ridge
 
 import permview
 from permview._importance.compute.job import ImportanceJob
-from permview._run.run import Run
 from permview._inputs import read_inputs
 from permview._inputs.options import Options
+from permview._run.run import Run
 
 X = np.random.default_rng(0).normal(size=(100, 4))
 Y = X[:, 0] + X[:, 1] / 20

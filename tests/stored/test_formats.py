@@ -13,7 +13,7 @@ import pytest
 from sklearn.exceptions import InconsistentVersionWarning
 
 import permview
-from permview._results import stored as _stored
+from permview._importance import stored as _stored
 
 HERE = Path(__file__).parent
 

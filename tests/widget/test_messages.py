@@ -170,7 +170,7 @@ def test_exact_stays_on_offer_when_the_pace_drops():
     delay[0] = 0.15
     browser.widget.more(1)
     assert offers_exact()
-    assert browser.widget._run.engine.exact_seconds > progress._CHEAP_SECONDS
+    assert browser.widget._run.job.exact_seconds > progress._CHEAP_SECONDS
     browser.widget.close()
 
     browser = Browser(permview.explain(model, X, y, **options))

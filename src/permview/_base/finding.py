@@ -1,5 +1,6 @@
 """The one form in which any layer tells the user something about a run."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 
@@ -22,3 +23,15 @@ class Finding:
     kind: str
     features: tuple[str, ...]
     message: str
+
+
+def listed(names: Sequence[object], limit: int = 3) -> str:
+    """``"a", "b" and "c"``, or the first few and a count."""
+    texts = [f'"{name}"' for name in names[:limit]]
+    if len(names) > limit:
+        texts.append(f"{len(names) - limit:,} more")
+    return texts[0] if len(texts) == 1 else f"{', '.join(texts[:-1])} and {texts[-1]}"
+
+
+def it(names: Sequence[object]) -> str:
+    return "it" if len(names) == 1 else "them"

@@ -7,11 +7,11 @@ from functools import partial
 import pandas as pd
 
 from permview._comparison.chart import lanes
+from permview._comparison.scores import Score, scores
 from permview._importance.chart import chart
 from permview._importance.chart.view import shared_metrics
 from permview._importance.document import document as own_document
 from permview._importance.record import Record
-from permview._comparison.scores import Score, scores
 from permview._view.document import Column, Document, Table
 from permview._view.numbers import column_format
 

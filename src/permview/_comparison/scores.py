@@ -9,10 +9,8 @@ import numpy as np
 
 from permview._importance.record import Record, Subject
 from permview._stats.contributions import Contributions, interval, pooled
+from permview._stats.folds import SCORE_WIDEN
 from permview._stats.scores import PRECISION, OfSets
-
-WIDEN = 1.2, 1.2
-"""After cross-validation, since the folds' models share training rows. Set by simulation."""
 
 
 class Score(NamedTuple):
@@ -57,7 +55,7 @@ def _against(label: str, record: Record, reference: Record, tolerance: float) ->
         rounding = PRECISION * float(np.linalg.norm(new.score_parts.c)) if difference else 0.0
     else:
         parts = _independent(new.score_parts, old.score_parts)
-    widen = WIDEN if record.folds or reference.folds else (1.0, 1.0)
+    widen = (SCORE_WIDEN, SCORE_WIDEN) if record.folds or reference.folds else (1.0, 1.0)
     low, high, _ = interval(difference, OfSets(**vars(parts)), record.confidence, widen)
     low, high = low - rounding, high + rounding
     score = score._replace(difference=difference, low=low, high=high, paired=paired)

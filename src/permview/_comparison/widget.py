@@ -9,13 +9,13 @@ import pandas as pd
 from permview._base.types import Status
 from permview._comparison.chart import lanes
 from permview._comparison.document import document
+from permview._comparison.scores import Score, scores
 from permview._importance.chart import Lanes, chart
 from permview._importance.chart.view import shared_metrics
+from permview._importance.record import Record
 from permview._importance.result import Result
 from permview._importance.widget import Widget
 from permview._importance.widget.bars import BarsWidget
-from permview._importance.record import Record
-from permview._comparison.scores import Score, scores
 from permview._view.document import Document
 from permview._view.render import Destination, as_text, report
 from permview._widget.messages import Controls

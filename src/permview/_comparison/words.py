@@ -3,9 +3,9 @@
 import math
 from collections.abc import Mapping
 
-from permview._importance.words import is_scored, metric_name
-from permview._importance.record import Record
 from permview._comparison.scores import Score, scores
+from permview._importance.record import Record
+from permview._importance.words import is_scored, metric_name
 from permview._view.numbers import column_format
 
 

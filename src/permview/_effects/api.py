@@ -2,27 +2,22 @@
 
 import math
 import time
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
 from typing import Any, Literal
 
-import sklearn
-from joblib import effective_n_jobs
-from joblib.parallel import get_active_backend
-
-from permview._adapters.data.features import Header, list_features
+from permview._adapters.data.features import Header
 from permview._adapters.data.truth import read_truth
 from permview._adapters.models import as_model
 from permview._adapters.models.checks import check_columns
-from permview._core.curves import Fitted, Source, Tracer, response_of
-from permview._run.run import QUIET_SECONDS
+from permview._base.settings import Settings
+from permview._effects.job import EffectsJob
 from permview._effects.result import Effects
+from permview._effects.source import Fitted, Source, response_of
+from permview._inputs.features import Features
 from permview._inputs.folds import Folds
-from permview._inputs.groups import read_groups
 from permview._inputs.options import Options, is_whole
 from permview._inputs.rows import read_rows
 from permview._metrics.outputs.responses import Outputs
+from permview._run.waiting import finish
 
 _MOST_VALUES = 1_000
 
@@ -117,7 +112,7 @@ def effects(
     )
     table = read_rows(model, X, y, options).table
     header, truth = Header(table, feature_names), read_truth(y, sample_weight, table.n_rows)
-    chosen = list_features(header, read_groups(groups, table, header), features)
+    chosen = Features.chosen(table, header, options)
 
     def fitted(estimator: Any, rows: Any = None) -> Fitted:
         wrapped = as_model(estimator)
@@ -126,10 +121,6 @@ def effects(
         outputs.get(response_of(outputs))  # raises the model's own fault, if it has one
         return Fitted(outputs, table, rows)
 
-    if cv is None and fit_params:
-        raise ValueError(
-            "fit_params is for a model that is refitted. Pass cv too, or leave it out."
-        )
     if cv is None:
         models = [fitted(model)]
     elif y is None:
@@ -141,33 +132,10 @@ def effects(
             for at, (_, test) in enumerate(folds.splits)
             if not at or time.perf_counter() - started < (max_seconds or math.inf)
         ]
-    settings = options, get_active_backend()[0], effective_n_jobs(n_jobs), sklearn.get_config()
-    source = Source(table, header.labels, truth.weights, models, *settings)
+    source = Source(
+        table, header.labels, truth.weights, models, options, Settings.here(n_jobs, False)
+    )
     n_rows = max_samples and max_samples * (1 if is_whole(max_samples) else table.n_rows)
-    tracer = Tracer(source, chosen, grid_resolution, max(int(n_rows), 1) if n_rows else None)
     seconds = max_seconds and max(max_seconds - (time.perf_counter() - started), 1e-9)
-    with _progress_bar() as show:
-        curves = tracer.run(seconds, on_progress=show)
-    for finding in curves.findings:
-        if finding.kind == "warning":
-            warnings.warn(finding.message, stacklevel=2)
-    return Effects(curves)
-
-
-@contextmanager
-def _progress_bar() -> Iterator[Callable[[float], None]]:
-    """Gives a function that takes the share done. A short run shows no bar."""
-    started, bar = time.perf_counter(), None
-
-    def show(share: float) -> None:
-        nonlocal bar
-        if bar is None and share < 1 and time.perf_counter() - started > QUIET_SECONDS:
-            from tqdm.auto import tqdm
-
-            layout = "{percentage:3.0f}%|{bar}| curves"
-            bar = stack.enter_context(tqdm(total=1, leave=False, bar_format=layout))
-        if bar is not None:
-            bar.update(share - bar.n)
-
-    with ExitStack() as stack:
-        yield show
+    n_rows = max(int(n_rows), 1) if n_rows else None
+    return Effects(finish(EffectsJob(source, chosen, grid_resolution, seconds, n_rows)))

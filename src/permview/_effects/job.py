@@ -1,35 +1,31 @@
 """Sets features to each value of their grids, predicts, and averages over the rows."""
 
 import math
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
-import sklearn
 
 from permview._adapters.data.extended import extended
 from permview._adapters.data.features import Feature
-from permview._base.cancel import Abandoned, checkpoint, stopping_when
+from permview._base.cancel import checkpoint
 from permview._base.draws import Draws
-from permview._base.finding import Finding
-from permview._base.types import Columns, Floats, Indices
-from permview._base.warnings import Caught, catching, summary
+from permview._base.finding import Finding, listed
+from permview._base.types import Columns, Floats, Indices, Status
+from permview._base.warnings import summary
 from permview._effects.grid import Axis, Grids
 from permview._effects.partners import partners
+from permview._effects.record import Curve, Curves
 from permview._effects.source import Fitted, Reader, Source
-from permview._run.workers import Workers
-from permview._metrics.base import Losses
 from permview._predict.base import Baseline, Evaluator, Request, Workload
-from permview._predict.choose import choose
+from permview._predict.choose import Choice, choose
 from permview._predict.loading import Watcher, watched_by
 from permview._predict.threads import openmp_threads
-from permview._effects.record import Curve, Curves
-from permview._importance.findings.evidence import listed
+from permview._run.job import Job, Progress
+from permview._run.shuffles import SharedOut, Work
 
 _BAND = 0.1, 0.9
 _BAND_ROWS = 2_000
@@ -38,14 +34,15 @@ _MOST_CELLS = 1 << 22
 """Predictions that are asked for at once."""
 
 
-class Tracer:
-    """Works out the curves of some features, once."""
+class EffectsJob(Job[Curves]):
+    """The first slice chooses the grids and evaluators. Each later one gives some curves."""
 
     def __init__(
         self,
         source: Source,
         features: Sequence[Feature],
         size: int,
+        max_seconds: float | None,
         n_rows: int | None = None,
         most_columns: int | None = None,
     ) -> None:
@@ -53,7 +50,11 @@ class Tracer:
 
         Of a group that gets a curve for each column, only the first `most_columns` do.
         """
-        self._most_columns = most_columns
+        super().__init__(source.settings, max_seconds)
+        self._most_columns, self._is_watched = (
+            most_columns,
+            bool(source.settings.live or max_seconds),
+        )
         self._source, self._features, self._size = source, features, size
         rng, models = np.random.default_rng(0), source.models
         share = min((n_rows or math.inf) / sum(len(each.rows) for each in models), 1)
@@ -67,45 +68,66 @@ class Tracer:
         ]
         self._grids = Grids(source.table, source.labels, source.weights, size)
         self._axes: list[Axis] = []
+        self._parts: list[_Part] | None = None
+        self._partners: list[str] = []
+        self._curves: tuple[Curve, ...] = ()
         # Read here, in the caller's thread.
-        self._threads = None if source.options.n_jobs or source.n_jobs > 1 else openmp_threads()
-        self._engine, self._findings = "", list(models[0].doubts)
+        self._threads = (
+            None if source.options.n_jobs or source.settings.n_jobs > 1 else openmp_threads()
+        )
+        self._choice: Choice | None = None
+        self._lacking: list[str] = []
 
-    def run(
-        self,
-        seconds: float | None = None,
-        should_stop: Callable[[], bool] | None = None,
-        on_progress: Callable[[float], object] = lambda _: None,
-    ) -> Curves:
-        """The curves that are finished when the work ends, runs out of time or is told to stop."""
-        deadline, stop = time.perf_counter() + (seconds or math.inf), should_stop or (lambda: False)
-        curves: list[Curve] = []
-        caught: Caught = {}
-        is_watched, is_done = bool(seconds or should_stop), False
-        with (
-            suppress(Abandoned),
-            stopping_when(lambda: stop() or time.perf_counter() > deadline),
-            watched_by(Watcher(_ignore) if is_watched else None),
-            sklearn.config_context(**self._source.config),
-            catching(caught),
-            ExitStack() as stack,
-        ):
-            for curve in self._curves(stack, is_watched):
-                curves.append(curve)
-                on_progress(len(curves) / len(self._axes))
+    def step(self, announce: Callable[[str], None]) -> None:
+        if (parts := self._parts) is None:
+            self._prepare()
+            return
+        cells, done = self._size * max(map(len, self._rows)) * len(self._outputs), len(self._curves)
+        batch = self._axes[done : done + (max(_MOST_CELLS // cells, 1) if parts[0].one_pass else 1)]
+        with watched_by(Watcher(announce) if self._is_watched else None):
+            found = zip(*(self._predict(part, batch) for part in parts), strict=True)
+            new = tuple(map(self._curve, batch, self._partners[done:], found))
+        if done + len(new) == len(self._axes):
             self._source.check()
-            is_done = True
-        models = self._source.models
+        self._curves += new
+
+    @property
+    def finished(self) -> bool:
+        return self._parts is not None and len(self._curves) == len(self._axes)
+
+    @property
+    def progress(self) -> Progress:
+        return Progress(len(self._curves) / max(len(self._axes), 1), None, self.note or "curves")
+
+    def snapshot(self, status: Status) -> Curves:
+        models, curves, choice = self._source.models, self._curves, self._choice
+        findings = [*_unrealistic(curves), *models[0].doubts, *_no_curve(self._lacking)]
         return Curves(
-            curves=tuple(curves),
+            curves=curves,
             quantity=models[0].quantity,
             outputs=self._shown if curves else (),
             n_rows=len(np.unique(np.concatenate(self._rows))),
             n_folds=len(models) if len(models[0].rows) < self._source.table.n_rows else 0,
-            status="done" if is_done else "partial",
-            engine=self._engine,
-            findings=(*_unrealistic(curves), *self._findings, *summary(caught)),
+            status=status,
+            engine=choice.reason if choice else "",
+            findings=(*findings, *(choice.findings if choice else ()), *summary(self.warnings)),
         )
+
+    def release(self) -> None:
+        for part in self._parts or ():
+            if isinstance(part.average, SharedOut):
+                part.average.close()
+
+    def _prepare(self) -> None:
+        source, baselines = self._source, self._choose_axes()
+        if not self._axes:
+            self._parts = []
+            return
+        columns = [axis.feature.columns for axis in self._axes]
+        self._partners = partners(source.table, source.labels, columns)
+        # Somebody who waits gets a slower evaluator, rather than the wait for a compiler.
+        with watched_by(Watcher(_ignore, puts_off_compiling=True) if self._is_watched else None):
+            self._parts = list(map(self._part, source.models, baselines, self._rows))
 
     def _choose_axes(self) -> list[Baseline]:
         """Also gives each model's baseline, on a table that has a donor for every grid value."""
@@ -121,12 +143,7 @@ class Tracer:
         found = {axis.feature.columns: axis for axis in chain(*by_feature) if len(axis.donors)}
         self._axes = list(found.values())
         pairs = zip(self._features, by_feature, strict=True)
-        if lacking := [feature.name for feature, own in pairs if not own]:
-            message = (
-                f"There is no curve for {listed(lacking)}: no value is common, as with ids, free "
-                "text or arrays. If whole numbers are amounts, pass them as floats."
-            )
-            self._findings.append(Finding("no_curve", tuple(lacking), message))
+        self._lacking = [feature.name for feature, own in pairs if not own]
         return baselines
 
     def _baselines(self, axes: Iterable[Axis]) -> list[Baseline]:
@@ -153,26 +170,6 @@ class Tracer:
         is_binary = len(self._outputs) == 2 and any(m.reader.is_binary for m in self._source.models)
         return tuple(self._outputs[is_binary:])
 
-    def _curves(self, stack: ExitStack, is_watched: bool) -> Iterator[Curve]:
-        baselines = self._choose_axes()
-        source, todo = self._source, self._axes
-        if not todo:
-            return
-        tied = partners(source.table, source.labels, [axis.feature.columns for axis in todo])
-        # Somebody who waits gets a slower evaluator, rather than the wait for a compiler.
-        with watched_by(Watcher(_ignore, puts_off_compiling=True) if is_watched else None):
-            parts = list(map(self._part, source.models, baselines, self._rows))
-        for part in parts:
-            if isinstance(part.averager, Workers):
-                stack.callback(part.averager.close)
-        cells = self._size * max(map(len, self._rows)) * len(self._outputs)
-        step = max(_MOST_CELLS // cells, 1) if parts[0].one_pass else 1
-        for start in range(0, len(todo), step):
-            batch = todo[start : start + step]
-            found = zip(*(self._predict(part, batch) for part in parts), strict=True)
-            for axis, partner, of_models in zip(batch, tied[start:], found, strict=False):
-                yield self._curve(axis, partner, of_models)
-
     def _part(self, fitted: Fitted, baseline: Baseline, rows: Indices) -> "_Part":
         source, reader = self._source, fitted.reader
         columns = [axis.feature.columns for axis in self._axes]
@@ -182,22 +179,21 @@ class Tracer:
             n_repeats=math.ceil(n_values * len(rows) / source.table.n_rows),
             disjoint=sum(map(len, columns)) == len(set().union(*columns)),
             predict_seconds=fitted.row_seconds * source.table.n_rows,
-            n_threads=source.n_jobs,
+            n_threads=source.settings.n_jobs,
             announce=_ignore,
             ranked=False,
             default_threads=self._threads,
         )
         choice = choose(baseline, workload, source.options.engine, ())
-        if not self._engine:
-            self._engine, self._findings = choice.reason, [*self._findings, *choice.findings]
-        averager: _Averager | Workers = _Averager(choice.evaluator, reader, *self._weigh(rows))
-        if source.n_jobs > 1 and choice.evaluator.calls_model:
-            averager = Workers(averager, source.backend, source.n_jobs, source.config)
+        self._choice = self._choice or choice
+        average: Work[_Averages] = _Averager(choice.evaluator, reader, *self._weigh(rows))
+        if source.settings.n_jobs > 1 and choice.evaluator.calls_model:
+            average = SharedOut(average, _joined, source.settings)
         lines = [self._outputs.index(output) for output in reader.outputs]
         n_rows = baseline.table.n_rows
         # Evaluators are fastest on a whole table, so its added rows are predicted and then dropped.
         rows = np.arange(n_rows) if len(rows) == source.table.n_rows else rows
-        return _Part(averager, rows, n_rows, lines, choice.evaluator.one_pass)
+        return _Part(average, rows, n_rows, lines, choice.evaluator.one_pass)
 
     def _weigh(self, rows: Indices) -> tuple[Floats, Indices]:
         """Each row's part in the mean over all models' rows, and the places of the band's rows."""
@@ -225,11 +221,10 @@ class Tracer:
                 for axis in batch
             ]
             draws = [Draws(each, each, rows, n_rows) for each in donors]
-            pieces.append([found for [found] in part.averager.losses(columns, draws)])
+            pieces.append(list(part.average(columns, draws)))
         for axis, own in zip(batch, zip(*pieces, strict=True), strict=True):
-            sums = np.concatenate([each.whole for each in own])[: len(axis.donors)]
-            curves = np.concatenate([each.rows for each in own])[: len(axis.donors)]
-            yield self._aligned(sums, part.lines), self._aligned(curves, part.lines)
+            means, curves = (each[: len(axis.donors)] for each in _joined(own))
+            yield self._aligned(means, part.lines), self._aligned(curves, part.lines)
 
     def _aligned(self, values: Floats, lines: list[int]) -> Floats:
         aligned = np.zeros((*values.shape[:-1], len(self._outputs)))
@@ -257,18 +252,29 @@ class Tracer:
         return Curve(axis.feature.name, axis.grid, mean, low, high, partner)
 
 
+class _Averages(NamedTuple):
+    """Axis 0 runs over a grid's values, and the last axis over the outputs."""
+
+    mean: Floats
+    band_rows: Floats
+
+
+def _joined(parts: Sequence[_Averages]) -> _Averages:
+    return _Averages(*map(np.concatenate, zip(*parts, strict=True)))
+
+
 @dataclass(frozen=True)
 class _Averager:
-    """Stands in for a `ShuffleScorer`, so that workers can run it."""
+    """Predicts with each grid value given to all rows. Workers get a copy."""
 
     evaluator: Evaluator
     reader: Reader
     shares: Floats
     band: Indices
 
-    def losses(
+    def __call__(
         self, column_sets: Sequence[Columns], all_draws: Sequence[Draws]
-    ) -> Iterator[list[Losses]]:
+    ) -> Iterator[_Averages]:
         requests = [
             Request(columns, draws.donors, draws.rows)
             for columns, draws in zip(column_sets, all_draws, strict=True)
@@ -276,13 +282,13 @@ class _Averager:
         for values in map(self.reader, self.evaluator.predict(requests)):
             checkpoint()
             mean = np.einsum("r,vro->vo", self.shares, values[:, : len(self.shares)])
-            yield [Losses(mean, values[:, self.band])]
+            yield _Averages(mean, values[:, self.band])
 
 
 class _Part(NamedTuple):
     """One model's share of the work."""
 
-    averager: _Averager | Workers
+    average: Work[_Averages]
     rows: Indices
     n_rows: int
     """Of its table, with those that were added."""
@@ -296,7 +302,17 @@ def _weighed(rows: Indices, source: Source) -> Indices:
     return rows[source.weights[rows] > 0] if source.weights[rows].any() else rows
 
 
-def _unrealistic(curves: list[Curve]) -> list[Finding]:
+def _no_curve(names: list[str]) -> list[Finding]:
+    if not names:
+        return []
+    message = (
+        f"There is no curve for {listed(names)}: no value is common, as with ids, free text or "
+        "arrays. If whole numbers are amounts, pass them as floats."
+    )
+    return [Finding("no_curve", tuple(names), message)]
+
+
+def _unrealistic(curves: Sequence[Curve]) -> list[Finding]:
     tied = [curve for curve in curves if curve.partner]
     if not tied:
         return []

@@ -9,13 +9,14 @@ from typing import Any, Self
 import numpy as np
 
 from permview._adapters.data import Table
+from permview._base.settings import Settings
 from permview._base.types import Array, Floats, Indices, Predictions
 from permview._effects.grid import plain
+from permview._effects.record import Quantity
 from permview._inputs import Inputs
 from permview._inputs.options import Options
 from permview._metrics.outputs.responses import Outputs
 from permview._predict.base import Baseline
-from permview._effects.record import Quantity
 
 _QUANTITIES: dict[str, Quantity] = {
     "predict_proba": "probability",
@@ -46,6 +47,10 @@ class Fitted:
         self.row_seconds = outputs.calls.seconds / outputs.table.n_rows
         """How long the model takes for a row, or 0 if that is not known."""
         self._outputs, self._table, self._shared = outputs, table, shared
+
+    @property
+    def has_many_outputs(self) -> bool:
+        return len(self.reader.outputs) > 2
 
     @cached_property
     def baseline(self) -> Baseline:
@@ -120,9 +125,7 @@ class Source:
     weights: Floats | None
     models: Sequence[Fitted]
     options: Options
-    backend: Any
-    n_jobs: int
-    config: dict[str, Any]
+    settings: Settings
     check: Callable[[], None] = lambda: None
     """Raises if the model has been refitted."""
 
@@ -131,8 +134,8 @@ class Source:
         table, tested = inputs.table, inputs.tested
         models = [
             Fitted(outputs, table, tested and np.flatnonzero(tested.folds == at), shared=True)
-            for at, outputs in enumerate(inputs.outputs.parts)
+            for at, outputs in enumerate(inputs.scoring.outputs.parts)
         ]
-        weights = inputs.outputs.targets.truth.weights
-        settings = inputs.options, inputs.backend, inputs.n_jobs, inputs.config
-        return cls(table, inputs.header.labels, weights, models, *settings, inputs.check_model)
+        weights = inputs.scoring.outputs.targets.truth.weights
+        labels, settings = inputs.rows.header.labels, inputs.settings
+        return cls(table, labels, weights, models, inputs.options, settings, inputs.check_model)

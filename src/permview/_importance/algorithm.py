@@ -33,7 +33,7 @@ class Algorithm:
     """Measures slices. It keeps no progress, so a slice that is interrupted can be run again."""
 
     def __init__(self, plan: Plan, scorer: "ShuffleScorer") -> None:
-        self.plan, self.scorer, self.metrics = plan, scorer, plan.inputs.all_metrics
+        self.plan, self.scorer, self.metrics = plan, scorer, plan.inputs.scoring.all_metrics
         self._references: WeakKeyDictionary[Draws, dict[Columns, LossesByMetric]]
         self._references = WeakKeyDictionary()
 
@@ -101,8 +101,8 @@ class ShuffleScorer:
     def __init__(self, plan: Plan, evaluator: Evaluator) -> None:
         self.evaluator, inputs = evaluator, plan.inputs
         self._subsets = [accumulator.subsets for accumulator in plan.accumulators]
-        self._metrics, self._read = inputs.all_metrics, inputs.read
-        self._predictions = inputs.predictions
+        self._metrics, self._read = inputs.scoring.all_metrics, inputs.scoring.read
+        self._predictions = inputs.scoring.predictions
 
     def losses(
         self, column_sets: Sequence[Columns], all_draws: Sequence[Draws]

@@ -2,17 +2,16 @@
 
 import inspect
 import textwrap
-import warnings
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from permview._importance.compute.job import ImportanceJob
-from permview._run.run import Run, blocking
-from permview._run.job import Steps
 from permview._importance.result import Result
 from permview._inputs import read_inputs
 from permview._inputs.folds import Folds
 from permview._inputs.options import Options
+from permview._run.run import Run
+from permview._run.waiting import finish, warn_of
 
 if TYPE_CHECKING:
     from permview._importance.widget import Widget
@@ -86,7 +85,7 @@ def explain(
         if options or weights is not None or y is not None:
             raise TypeError("X is missing. Only top= applies to a result that is already finished.")
         return widget.show(_finished(model), top=top)
-    run = Run(_engine(model, X, y, options, live=True, weights=weights))
+    run = Run(_job(model, X, y, options, live=True, weights=weights))
     return widget.launch(run, top=top, background=background)
 
 
@@ -113,15 +112,7 @@ def importance(model: Any, X: Any, y: Any = None, **options: Any) -> Result:
     >>> permview.importance(tree, X[1::2], y[1::2]).to_frame().feature[0]
     'petal width (cm)'
     """
-    return finish(_engine(model, X, y, options, live=False))
-
-
-def finish(job: Steps) -> Result:
-    """Run to the end in this thread."""
-    try:
-        return _warned(Result(blocking(Run(job))), stacklevel=4)
-    finally:
-        job.release()
+    return Result(finish(_job(model, X, y, options, live=False)))
 
 
 @_takes_options
@@ -145,21 +136,22 @@ def stream(model: Any, X: Any, y: Any = None, **options: Any) -> Iterator[Result
     >>> last.status
     'done'
     """
-    return _results(_engine(model, X, y, options, live=True))
+    return _results(_job(model, X, y, options, live=True))
 
 
-def _results(engine: Steps) -> Iterator[Result]:
+def _results(job: ImportanceJob) -> Iterator[Result]:
     try:
-        for _ in engine.steps():
-            yield Result(engine.record("running"))
+        for _ in job.steps():
+            yield Result(job.snapshot("running"))
     finally:
-        engine.release()
-    yield _warned(Result(engine.record("done" if engine.finished else "partial")))
+        job.release()
+    warn_of(job, stacklevel=3)
+    yield Result(job.snapshot("done" if job.finished else "partial"))
 
 
-def _engine(
+def _job(
     model: Any, X: Any, y: Any, given: dict[str, Any], live: bool, weights: Any = None
-) -> Steps:
+) -> ImportanceJob:
     options = Options.of(given)
     read = read_inputs if options.cv is None else Folds
     return ImportanceJob(read(model, X, y, options, live), weights)
@@ -172,12 +164,4 @@ def _finished(shown: Any) -> Result:
             "X is missing. Call explain(model, X_test, y_test), or pass a Result or a fitted "
             "PermutationImportance alone."
         )
-    return result
-
-
-def _warned(result: Result, stacklevel: int = 3) -> Result:
-    """Outside the widget, the summary of the model's warnings is itself one."""
-    for finding in result.findings:
-        if finding.kind == "warning":
-            warnings.warn(finding.message, stacklevel=stacklevel)
     return result

@@ -11,13 +11,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from permview._adapters.data import Table, as_table
 from permview._adapters.data.truth import read_truth
-from permview._importance.api import finish
 from permview._importance.compute.job import ImportanceJob
 from permview._importance.result import Result
 from permview._inputs import read_inputs
 from permview._inputs.folds import Folds
 from permview._inputs.options import Options, is_whole
 from permview._inputs.refit import Refit, check_refittable
+from permview._run.waiting import finish
 
 
 class _Data(NamedTuple):
@@ -191,7 +191,7 @@ class PermutationImportance(MetaEstimatorMixin, BaseEstimator):  # type: ignore[
 
     def _measure(self, model: Any, data: _Data, **options: Any) -> Result:
         inputs = read_inputs(model, data.X, data.y, self._options(data, **options), live=False)
-        return finish(ImportanceJob(inputs))
+        return Result(finish(ImportanceJob(inputs)))
 
     def _cross_validate(self, data: _Data) -> Result:
         X, y, clusters, _, fit_params = data
@@ -200,7 +200,7 @@ class PermutationImportance(MetaEstimatorMixin, BaseEstimator):  # type: ignore[
             cv, clusters = list(cv.split(X, y, clusters)), None
         options = self._options(data, cv=cv, clusters=clusters, fit_params=fit_params)
         folds = Folds(self.estimator, X, y, options, live=False, covers_refits=True)
-        return finish(ImportanceJob(folds))
+        return Result(finish(ImportanceJob(folds)))
 
     def _summarise(self, result: Result) -> None:
         """A fold that is too small for numbers of its own gets those of all rows."""

@@ -11,7 +11,8 @@ from sklearn.utils import check_random_state
 from permview._adapters.data.truth import read_truth
 from permview._adapters.models import as_model
 from permview._base.settings import Settings
-from permview._inputs.inputs import Inputs, find_features
+from permview._inputs.features import Features
+from permview._inputs.inputs import Inputs
 from permview._inputs.limits import check_size
 from permview._inputs.options import Options, is_whole
 from permview._inputs.refit import Refit, check_refittable
@@ -70,7 +71,7 @@ class Folds:
 
     def _find_features(self) -> None:
         options, n_folds = self.rows.options, len(self.splits)
-        self.features = find_features(self.rows.table, self.rows.header, options)
+        self.features = Features.chosen(self.rows.table, self.rows.header, options)
         n_parts = 1 + (len(self.rows.segments.labels) if self.rows.segments else 0)
         n_metrics, n_rows = len(self.metric_names) * n_parts, len(self.tested.rows)
         check_size(len(self.features), options.n_repeats, n_rows, n_metrics, n_folds)

@@ -9,6 +9,7 @@ import numpy as np
 
 from permview._base.errors import nearest
 from permview._base.types import Kind
+from permview._inputs.method import MethodOption
 
 MAX_REPEATS = 100_000
 
@@ -77,7 +78,7 @@ class Options:
     confidence: float = 0.95
     n_jobs: int | None = None
     shuffle: Any = None
-    method: Any = None
+    method: MethodOption | None = None
     target: Any = None
     per_row: bool = False
     engine: Literal["auto", "batched", "plain"] = "auto"
@@ -95,6 +96,11 @@ class Options:
             )
         return cls(**given)
 
+    @property
+    def expected_repeats(self) -> int:
+        """For judging whether a shortcut pays."""
+        return 10 if isinstance(self.n_repeats, str) else self.n_repeats
+
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults."""
         pairs = ((field, getattr(self, field.name)) for field in fields(self))
@@ -105,6 +111,11 @@ class Options:
         }
 
     def __post_init__(self) -> None:
+        if not isinstance(self.method, MethodOption | None):
+            raise TypeError(
+                "method must be permview.Multipass(), permview.Shapley(), permview.Interactions() "
+                f"or permview.DropColumn(X_train, y_train), not {self.method!r}."
+            )
         for name, (valid, wanted) in _RULES.items():
             if not valid(value := getattr(self, name)):
                 raise ValueError(f"{name} must be {wanted}, not {value!r}.")

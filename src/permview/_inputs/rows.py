@@ -69,10 +69,18 @@ def read_rows(model: Any, X: Any, y: Any, options: Options) -> Rows:
         kept = tuple(at for at in range(table.width) if at not in aside)
         table, header = as_table(table.keep(np.arange(table.n_rows), kept)), header.only(kept)
     shuffle._check(table)
+    if (
+        options.fit_params
+        and options.cv is None
+        and not (options.method and options.method._refits)
+    ):
+        raise ValueError(
+            "fit_params is for a model that is refitted. Pass cv too, or leave it out."
+        )
     per_row = {"y": y, "sample_weight": options.sample_weight, "clusters": options.clusters}
     findings = index_order(X, per_row | {"by": options.by, "strata": shuffle._strata})
     findings += segments.findings if segments else ()
-    findings += getattr(options.method, "_findings", ())
+    findings += options.method._findings if options.method else ()
     return Rows(table, header, clusters, cluster_labels, segments, shuffle, options, findings)
 
 

@@ -1,13 +1,19 @@
 """The run's metrics, bound to the model's outputs for the unshuffled rows."""
 
+from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from permview._adapters.data import Table
+from permview._adapters.data.truth import Truth
+from permview._adapters.models import Model
+from permview._adapters.models.checks import check_offsets
 from permview._base.finding import Finding
 from permview._base.types import Indices
+from permview._base.warnings import Caught, catching
 from permview._inputs.limits import check_kind
 from permview._inputs.rows import Rows, model_ranking
 from permview._metrics.base import BoundMetric
@@ -22,8 +28,23 @@ from permview._metrics.segments import InSegment
 class Scoring:
     """How a run's predictions are scored: for all rows, and within each segment."""
 
-    def __init__(self, outputs: Outputs, rows: Rows) -> None:
-        self.outputs, self._options, self._clusters = outputs, rows.options, rows.clusters
+    def __init__(
+        self, models: Sequence[tuple[Model, Table]], truth: Truth, rows: Rows, folds: Indices | None
+    ) -> None:
+        """`models` has one model with the table it takes, or one for each of the rows' `folds`."""
+        self._options, self._clusters = rows.options, rows.clusters
+        self.warnings: Caught = {}
+        with catching(self.warnings):
+            parts = [Outputs(model, table, truth, rows.options.target) for model, table in models]
+            self.outputs = parts[0] if folds is None else OutOfFold(parts, folds)
+            self._bind_all(rows)
+            self.predictions = self.outputs.arrays(self.responses)
+        self.read = self.outputs.reader(self.responses)
+        """Adds the responses to an evaluator's predictions."""
+        if any(each.is_score for each in self.metrics):
+            check_offsets(self.outputs.model.estimator)
+
+    def _bind_all(self, rows: Rows) -> None:
         self.findings: list[Finding] = []
         self.metrics = self._bind(None)
         self.segments: dict[Any, list[BoundMetric]] = {}
@@ -32,7 +53,12 @@ class Scoring:
         self.all_metrics = [*self.metrics, *chain(*self.segments.values())]
         """Those of all rows, and then those of each segment."""
         self.responses = list(dict.fromkeys(chain(*(each.methods for each in self.all_metrics))))
-        self.findings += [*outputs.doubts(self.responses), *self._folds_left_out()]
+        self.findings += [*self.outputs.doubts(self.responses), *self._folds_left_out()]
+
+    @property
+    def seconds(self) -> float:
+        """How long a model took to predict all rows."""
+        return self.outputs.calls.seconds
 
     @property
     def is_several(self) -> bool:
@@ -56,8 +82,8 @@ class Scoring:
     def _for_one_model(self, outputs: Outputs, rows: Indices | None) -> list[BoundMetric]:
         options, clusters = self._options, self._clusters
         own = outputs if rows is None else outputs.within(rows)
-        if of_method := getattr(options.method, "_metric", None):
-            return [of_method(own, options)]
+        if of_method := options.method and options.method._metric(own, options):
+            return [of_method]
         if options.scoring is None and (ranking := model_ranking(outputs.model.estimator)):
             if options.max_samples is not None:
                 raise ValueError("A ranker's metric needs whole queries. Leave out max_samples.")

@@ -1,40 +1,70 @@
-"""What all engines share: work that goes on in slices, and can stop between them."""
+"""A job: work that goes on in slices, can stop between them, and has a result at any time."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Generic, NamedTuple, TypeVar
 
 import sklearn
 
 from permview._base.cancel import Abandoned, stopping_when
+from permview._base.settings import Settings
 from permview._base.types import Status
 from permview._base.warnings import Caught, catching
-from permview._core.curves import Source
-from permview._importance.compute.detail import Detail
-from permview._importance.compute.schedule import Progress
-from permview._inputs.options import Options
-from permview._importance.record import Record
+
+Data = TypeVar("Data")
 
 
-class Steps:
-    """One thread may call `steps`. Any thread may call the rest."""
+class Progress(NamedTuple):
+    fraction: float
+    seconds_left: float | None
+    note: str
+    """What is under way, such as "repeat 3" or "compiling"."""
 
-    options: Options
-    width: int
-    """The number of columns in X."""
-    seconds_left: float
-    warnings: Caught
-    config: dict[str, Any]
-    """scikit-learn's settings in the caller's thread."""
-    note = ""
-    """A slow step under way, such as "compiling"."""
+
+class Job(Generic[Data]):
+    """A question gives `step`, `finished`, `progress` and `snapshot`.
+
+    One thread may call `steps`. Any thread may call the rest.
+    """
+
+    def __init__(self, settings: Settings, max_seconds: float | None) -> None:
+        self.settings, self.seconds_left = settings, max_seconds or math.inf
+        self.warnings: Caught = {}
+        self.note = ""
+        """A slow step under way, such as "compiling"."""
+
+    def step(self, announce: Callable[[str], None]) -> None:
+        """Do one slice of work. `announce` sets the `note`.
+
+        A pause raises `Abandoned` at the next `checkpoint`, so keep nothing until the slice ends.
+        """
+        raise NotImplementedError
+
+    @property
+    def finished(self) -> bool:
+        raise NotImplementedError
+
+    @property
+    def progress(self) -> Progress:
+        raise NotImplementedError
+
+    def snapshot(self, status: Status) -> Data:
+        """What has been found so far, as plain data."""
+        raise NotImplementedError
+
+    def diagnose(self) -> None:
+        """Look for findings, now that the job is finished or out of time."""
+
+    def release(self) -> None:
+        """Take back what was sent to workers. It is sent again if the job goes on."""
 
     def steps(
         self,
         should_stop: Callable[[], bool] = lambda: False,
         on_note: Callable[[], object] = lambda: None,
     ) -> Iterator[None]:
-        """Yield after each slice, until the run is finished, out of time or told to stop."""
+        """Yield after each slice, until the job is finished, out of time or told to stop."""
 
         def announce(note: str) -> None:
             self.note = note
@@ -45,7 +75,7 @@ class Steps:
             try:
                 with (
                     stopping_when(lambda: should_stop() or time.perf_counter() > deadline),  # noqa: B023
-                    sklearn.config_context(**self.config),
+                    sklearn.config_context(**self.settings.config),
                     catching(self.warnings),
                 ):
                     self.step(announce)
@@ -58,52 +88,3 @@ class Steps:
         if self.finished or self.seconds_left <= 0:
             with catching({}):
                 self.diagnose()
-
-    def step(self, announce: Callable[[str], None]) -> None:
-        """Do one slice of work. `announce` tells the user of a slow step."""
-        raise NotImplementedError
-
-    def diagnose(self) -> None:
-        """Look for findings, now that the run has stopped."""
-        raise NotImplementedError
-
-    @property
-    def finished(self) -> bool:
-        raise NotImplementedError
-
-    @property
-    def progress(self) -> Progress:
-        raise NotImplementedError
-
-    def record(self, status: Status) -> Record:
-        """What has been found so far."""
-        raise NotImplementedError
-
-    def release(self) -> None:
-        """Take back what was sent to workers. It is sent again if the run goes on."""
-        raise NotImplementedError
-
-    def more(self, n_repeats: int) -> None:
-        """Give every feature this many more repeats than it would have had."""
-        raise NotImplementedError
-
-    @property
-    def exact_seconds(self) -> float:
-        """How long exact mode would take at the pace seen so far. Infinite if it cannot run."""
-        raise NotImplementedError
-
-    @property
-    def advice(self) -> str:
-        """What the user could change to make the run faster."""
-        raise NotImplementedError
-
-    def variant(self, **options: Any) -> "Steps":
-        """A new run on the same copies of the model and data, and with the same metrics."""
-        raise NotImplementedError
-
-    def detail(self, feature: str, metric: str) -> Detail:
-        raise NotImplementedError
-
-    def curve_source(self) -> Source | None:
-        """The fitted models and their rows, if there are any yet."""
-        return None

@@ -3,10 +3,10 @@
 import inspect
 from typing import TYPE_CHECKING, Any
 
-from permview._run.run import Run
-from permview._core.selection import Elimination
-from permview._selection.candidates import OPTIONS, Candidates, checked_tolerance
 from permview._inputs.options import Options
+from permview._run.run import Run
+from permview._selection.candidates import OPTIONS, Candidates, checked_tolerance
+from permview._selection.job import SelectionJob
 
 if TYPE_CHECKING:
     from permview._selection.widget import SelectionWidget
@@ -95,7 +95,7 @@ def select(
 
     tolerance = checked_tolerance(tolerance)
     candidates = Candidates(model, X, y, options | {"cv": cv}, keep, live=True)
-    return launch(Run(Elimination(candidates, tolerance)), background)
+    return launch(Run(SelectionJob(candidates, tolerance)), background)
 
 
 # Spell out ``**options`` for ``help`` and tab completion.

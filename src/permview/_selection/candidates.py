@@ -13,6 +13,7 @@ from permview._adapters.data import as_table
 from permview._adapters.data.features import Feature, is_mask, list_features
 from permview._base.errors import nearest, some
 from permview._base.types import Indices
+from permview._inputs.features import Features
 from permview._inputs.folds import Folds
 from permview._inputs.options import Options
 from permview._inputs.refit import check_refittable, with_constant
@@ -57,9 +58,9 @@ class Candidates:
                 f"scoring must be one metric that compares with y, not {some(folds.metric_names)}."
             )
         self.features, table = folds.features, folds.rows.table
-        if sum(len(each.columns) for each in self.features) > table.width:
+        if not self.features.are_disjoint:
             raise ValueError("select needs groups that do not overlap. Give each column one group.")
-        self.workers = folds.settings
+        self.settings = folds.settings
         folds.settings = folds.settings._replace(backend=None, n_jobs=1)  # only fits run at once
         self.protected = self._protected(keep)
         self.inner = [self._inner_splits(number) for number in range(len(folds.splits))]
@@ -89,12 +90,12 @@ class Candidates:
     def for_worker(self) -> Self:
         """A copy that can be pickled."""
         twin = self.changed(cv=None, n_jobs=1)
-        twin.workers = twin.folds.settings = self.folds.settings._replace(live=False)
+        twin.settings = twin.folds.settings = self.folds.settings._replace(live=False)
         return twin
 
-    def narrowed(self, kept: Kept) -> tuple[Rows, list[Feature]]:
+    def narrowed(self, kept: Kept) -> tuple[Rows, Features]:
         """The rows without the other features, and the kept features' columns in those rows."""
-        rows, features = self.folds.rows, [self.features[at] for at in kept]
+        rows, features = self.folds.rows, Features(self.features[at] for at in kept)
         table, columns = rows.table, sorted(at for each in features for at in each.columns)
         if len(columns) == table.width:
             return rows, features
@@ -106,9 +107,8 @@ class Candidates:
             ), features
         place = {column: at for at, column in enumerate(columns)}
         narrow = as_table(table.keep(np.arange(table.n_rows), tuple(columns)))
-        return rows._replace(table=narrow, header=rows.header.only(tuple(columns))), [
-            Feature(each.name, tuple(place[at] for at in each.columns)) for each in features
-        ]
+        moved = (Feature(each.name, tuple(place[at] for at in each.columns)) for each in features)
+        return rows._replace(table=narrow, header=rows.header.only(tuple(columns))), Features(moved)
 
     def may_lack_columns(self, error: Exception) -> bool:
         """A model may need so many columns, and a pipeline's step may name some in its code."""

@@ -1,84 +1,83 @@
 """Drops the weakest fifth of the features, refits, and does so again.
 
-Rows that chose the features would flatter their score, even on pure noise. So each fold follows a
-path of its own, chosen on splits of its training rows, and only then meets its test rows. Those
-scores are the curve. One more path is chosen on all rows, and gives the features that are shown.
+Rows that chose the features would flatter their score, even on pure noise. So each fold runs an
+elimination of its own on splits of its training rows, and only then meets its test rows. Those
+scores are the curve. One more elimination uses all rows, and gives the features that are shown.
 """
 
-import copy
-import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
-from joblib import Parallel, delayed
-from joblib.parallel import ThreadingBackend
 
 from permview._base.errors import error_text
 from permview._base.finding import Finding
 from permview._base.types import Floats, Status
-from permview._base.warnings import pass_on, summary
-from permview._importance.compute.schedule import Progress
-from permview._core.selection import curve
+from permview._base.warnings import summary
+from permview._run.job import Job, Progress
+from permview._run.workers import Workers
+from permview._selection.candidates import Candidates, Kept
+from permview._selection.record import SelectionRecord
+from permview._selection.sizes import points
 from permview._selection.trial import (
     Outcome,
     Score,
     Trial,
     attempt,
-    attempt_in_worker,
     rank,
     score,
 )
-from permview._run.job import Steps
-from permview._selection.candidates import Candidates, Kept
-from permview._selection.record import Pruning
 
 MEMORY = 0.5
 """How much the earlier steps count in a ranking. They held out other rows, so they cut noise."""
 
 
 @dataclass(frozen=True)
-class Path:
+class Elimination:
+    """The features that are left of one order of dropping them."""
+
     kept: Kept
     evidence: Floats
     """For every feature, its importances so far, with the latest counting most."""
 
-    def shortened(self, importances: Floats, size: int, protected: Kept, lots: Floats) -> "Path":
-        """The path's next set, of `size` features. `lots` break ties."""
+    def shortened(
+        self, importances: Floats, size: int, protected: Kept, tie_breaks: Floats
+    ) -> "Elimination":
+        """The next set, of `size` features."""
         kept, evidence = np.array(self.kept), MEMORY * self.evidence
         evidence[kept] += importances
-        order = np.lexsort((lots[kept], evidence[kept], np.isin(kept, protected)))
-        return Path(tuple(sorted(kept[order[-size:]].tolist())), evidence)
+        order = np.lexsort((tie_breaks[kept], evidence[kept], np.isin(kept, protected)))
+        return Elimination(tuple(sorted(kept[order[-size:]].tolist())), evidence)
 
 
 @dataclass(frozen=True)
-class _State:
+class _Stage:
     """It is replaced whole after each slice, so an interrupt never leaves it half updated."""
 
     candidates: Candidates
     step: int
-    final: Path
-    by_fold: tuple[Path, ...]
+    final: Elimination
+    by_fold: tuple[Elimination, ...]
     outcomes: dict[Trial, Outcome]
     """Of this step."""
     measured: tuple[tuple[Kept, Score], ...]
-    pruning: Pruning
+    record: SelectionRecord
 
 
-class Elimination(Steps):
+class SelectionJob(Job[SelectionRecord]):
     """A slice is one fit, or a few for each worker."""
 
     def __init__(self, candidates: Candidates, tolerance: float | None) -> None:
         folds, n = candidates.folds, len(candidates.features)
-        self.options, self.width = folds.rows.options, folds.rows.table.width
-        self.config = folds.settings.config
-        self.seconds_left, self.warnings = self.options.max_seconds or math.inf, {}
-        self._lots = np.random.default_rng(folds.seed).random(n)
+        super().__init__(candidates.settings, folds.rows.options.max_seconds)
+        self._workers: tuple[Candidates, Workers[Trial, Outcome]] | None = None
+        self._tie_breaks = np.random.default_rng(folds.seed).random(n)
         self._fit_seconds: float | None = None
         tested, clusters, [metric] = folds.tested.rows, folds.rows.clusters, folds.metric_names
         self._overlap = float(np.square(np.bincount(tested)).sum() / len(tested))
-        blank = Pruning(
+        blank = SelectionRecord(
             names=tuple(each.name for each in candidates.features),
             members=tuple(each.columns for each in candidates.features),
             columns=tuple(candidates.columns),
@@ -88,12 +87,12 @@ class Elimination(Steps):
             n_rows=len(np.unique(tested)),
             n_folds=len(folds.splits),
             n_clusters=0 if clusters is None else len(np.unique(clusters[tested])),
-            confidence=float(self.options.confidence),
+            confidence=float(folds.rows.options.confidence),
             tolerance=tolerance,
             findings=tuple(folds.rows.findings),
         )
-        start = Path(tuple(range(n)), np.zeros(n))
-        self._state = _State(candidates, 0, start, (start,) * blank.n_folds, {}, (), blank)
+        start = Elimination(tuple(range(n)), np.zeros(n))
+        self._state = _Stage(candidates, 0, start, (start,) * blank.n_folds, {}, (), blank)
 
     def step(self, announce: Callable[[str], None]) -> None:
         state = self._state
@@ -106,84 +105,93 @@ class Elimination(Steps):
         else:
             self._state = self._next_step(state)
 
-    def _with_fits(self, state: _State, waiting: list[Trial]) -> _State:
-        n_jobs = state.candidates.workers.n_jobs
+    def _with_fits(self, state: _Stage, waiting: list[Trial]) -> _Stage:
+        n_jobs = self.settings.n_jobs
         trials, started = waiting[: 1 if n_jobs == 1 else 3 * n_jobs], time.perf_counter()
-        outcomes = _attempt(state.candidates, trials)
+        outcomes = self._workers_for(state.candidates).map(trials)
         seconds = (time.perf_counter() - started) / len(trials)
         self._fit_seconds = 0.8 * (self._fit_seconds or seconds) + 0.2 * seconds
-        for outcome in outcomes:
-            pass_on(outcome.warnings)
         if error := next((each.error for each in outcomes if each.error), None):
             return _after_failure(state, error)
         return replace(state, outcomes=state.outcomes | dict(zip(trials, outcomes, strict=True)))
 
-    def _scored(self, state: _State) -> list[Trial]:
-        return [Trial(path.kept, fold) for fold, path in enumerate(state.by_fold)]
+    def _workers_for(self, candidates: Candidates) -> Workers[Trial, Outcome]:
+        if self._workers is None or self._workers[0] is not candidates:
+            self.release()
+            sent = candidates if self.settings.n_jobs == 1 else candidates.for_worker()
+            self._workers = candidates, Workers(partial(attempt, sent), self.settings)
+        return self._workers[1]
 
-    def _ranked(self, state: _State) -> list[Trial]:
-        """One trial for each fold's own path, and then one in each fold for the final path."""
-        if state.step + 1 == len(state.pruning.planned):
+    def release(self) -> None:
+        if self._workers:
+            self._workers[1].close()
+
+    def _scored(self, state: _Stage) -> list[Trial]:
+        return [Trial(each.kept, fold) for fold, each in enumerate(state.by_fold)]
+
+    def _ranked(self, state: _Stage) -> list[Trial]:
+        """A trial for each fold's own elimination, then one in each fold for the final one."""
+        if state.step + 1 == len(state.record.planned):
             return []
         inner, folds = state.candidates.inner, range(len(state.by_fold))
         own = [Trial(state.by_fold[at].kept, at, state.step % len(inner[at])) for at in folds]
         return own + [Trial(state.final.kept, at) for at in folds]
 
-    def _with_score(self, state: _State) -> _State:
+    def _with_score(self, state: _Stage) -> _Stage:
         fitted = [(each.kept, state.outcomes[each].model) for each in self._scored(state)]
         new = score(state.candidates, fitted)
         measured = (*state.measured, (state.final.kept, new))
-        sizes, by_rows = curve.points(measured, self._overlap, state.pruning.confidence)
-        pruning = replace(
-            state.pruning,
+        sizes, by_rows = points(measured, self._overlap, state.record.confidence)
+        record = replace(
+            state.record,
             metric=new.metric,
             is_loss=new.is_loss,
-            interval="folds" if not by_rows else "clusters" if state.pruning.n_clusters else "rows",
+            interval="folds" if not by_rows else "clusters" if state.record.n_clusters else "rows",
             sizes=sizes,
         )
-        return replace(state, measured=measured, pruning=pruning)
+        return replace(state, measured=measured, record=record)
 
-    def _next_step(self, state: _State) -> _State:
+    def _next_step(self, state: _Stage) -> _Stage:
         candidates, outcomes = state.candidates, [state.outcomes[t] for t in self._ranked(state)]
         own = [each.ranking for each in outcomes if each.ranking]
         pooled = rank(candidates, state.final.kept, [each.model for each in outcomes[len(own) :]])
         if all(each.is_batched for each in (*own, pooled)):
-            # Fewer features will not find a fast path either, and looking takes time.
+            # Fewer features will not find a fast each either, and looking takes time.
             candidates = candidates.changed(engine="batched")
-        rule = state.pruning.planned[state.step + 1], candidates.protected, self._lots
-        paths = zip(state.by_fold, own, strict=True)
+        rule = state.record.planned[state.step + 1], candidates.protected, self._tie_breaks
+        pairs = zip(state.by_fold, own, strict=True)
         return replace(
             state,
             candidates=candidates,
             step=state.step + 1,
-            final=state.final.shortened(pooled.importances, *rule),
-            by_fold=tuple(path.shortened(ranking.importances, *rule) for path, ranking in paths),
+            final=state.final.shortened(pooled.values, *rule),
+            by_fold=tuple(each.shortened(ranking.values, *rule) for each, ranking in pairs),
             outcomes={},
         )
 
     @property
     def finished(self) -> bool:
         state = self._state
-        return len(state.measured) == len(state.pruning.planned)
+        return len(state.measured) == len(state.record.planned)
 
     @property
     def progress(self) -> Progress:
         state = self._state
-        k, last = len(state.by_fold), len(state.pruning.planned) - 1
+        k, last = len(state.by_fold), len(state.record.planned) - 1
         total = 3 * k * last + k
         done = min(3 * k * state.step + len(state.outcomes), total)
         seconds = self._fit_seconds and (total - done) * self._fit_seconds
-        size = state.pruning.planned[min(len(state.measured), last)]
-        return Progress(done / total, 0, seconds, f"trying {size:,} feature{'s' * (size > 1)}")
+        size = state.record.planned[min(len(state.measured), last)]
+        return Progress(done / total, seconds, f"trying {size:,} feature{'s' * (size > 1)}")
 
-    def record(self, status: Status) -> Pruning:  # type: ignore[override]
+    def snapshot(self, status: Status) -> SelectionRecord:
         state = self._state
-        findings = (*state.pruning.findings, *self._findings(state), *summary(self.warnings))
-        return replace(state.pruning, status=status, findings=findings)
+        findings = (*state.record.findings, *self._findings(state), *summary(self.warnings))
+        return replace(state.record, status=status, findings=findings)
 
-    def _findings(self, state: _State) -> Iterator[Finding]:
-        marked = state.pruning.marked
-        if marked and len(state.measured) == len(state.pruning.planned):
+    def _findings(self, state: _Stage) -> Iterator[Finding]:
+        marked = state.record.marked
+        if marked and len(state.measured) == len(state.record.planned):
             constant = state.measured[0][1].constant
             if constant is not None and np.fmin(marked.low, marked.score) <= constant:
                 yield Finding(
@@ -200,38 +208,18 @@ class Elimination(Steps):
                 "fit it on fewer columns, change the step or parameter that refers to them.",
             )
 
-    @property
-    def advice(self) -> str:
-        return ""
 
-    def diagnose(self) -> None:
-        """The findings are cheap, so `record` makes them."""
-
-    def release(self) -> None:
-        """Workers keep nothing."""
-
-
-def _attempt(candidates: Candidates, trials: list[Trial]) -> list[Outcome]:
-    _, backend, n_jobs, _ = candidates.workers
-    if n_jobs == 1:
-        return [attempt(candidates, trial) for trial in trials]
-    # A backend serves one call at a time, and all code in a `parallel_config` block shares it.
-    backend = "threading" if isinstance(backend, ThreadingBackend) else copy.copy(backend)
-    pool, sent = Parallel(n_jobs, backend=backend), candidates.for_worker()
-    return list(pool(delayed(attempt_in_worker)(sent, trial) for trial in trials))
-
-
-def _after_failure(state: _State, error: Exception) -> _State:
+def _after_failure(state: _Stage, error: Exception) -> _Stage:
     """Try this size again with the dropped columns held. If that failed too, the curve ends."""
     if not state.candidates.holds:
         return replace(state, candidates=state.candidates.changed(holds=True), outcomes={})
-    planned = state.pruning.planned[: len(state.measured)]
+    planned = state.record.planned[: len(state.measured)]
     message = f"The model could not be fitted on fewer than {planned[-1]:,} features. "
     findings = (
-        *state.pruning.findings,
+        *state.record.findings,
         Finding("fewest_features", (), message + error_text(error)),
     )
-    return replace(state, pruning=replace(state.pruning, planned=planned, findings=findings))
+    return replace(state, record=replace(state.record, planned=planned, findings=findings))
 
 
 def _sizes(n: int, fewest: int) -> Iterator[int]:

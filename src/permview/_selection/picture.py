@@ -3,8 +3,8 @@
 import math
 from typing import TypedDict
 
-from permview._selection.record import Pruning
 from permview._selection import words
+from permview._selection.record import SelectionRecord
 from permview._view.document import heading
 from permview._view.numbers import finite
 from permview._view.picture import Picture
@@ -37,23 +37,23 @@ class SizePicture(Picture):
     params: SizeParams
 
 
-def picture(pruning: Pruning) -> SizePicture:
-    planned = enumerate(reversed(pruning.planned))
-    rows = [_point(pruning, slot, n_features) for slot, n_features in planned]
-    name, marked = words.metric_name(pruning), pruning.marked
-    ring = f"Ring: {words.share(pruning, marked)}, {words.rule(pruning)}." if marked else ""
-    band, *method = words.notes(pruning)
+def picture(record: SelectionRecord) -> SizePicture:
+    planned = enumerate(reversed(record.planned))
+    rows = [_point(record, slot, n_features) for slot, n_features in planned]
+    name, marked = words.metric_name(record), record.marked
+    ring = f"Ring: {words.share(record, marked)}, {words.rule(record)}." if marked else ""
+    band, *method = words.notes(record)
     notes = [ring, band and f"Band: {band}", *method]
     return {
         "chart": "sizes",
         "title": words.TITLE,
-        "summary": words.summary(pruning),
+        "summary": words.summary(record),
         "verdicts": [],
-        "measured": bool(pruning.sizes),
+        "measured": bool(record.sizes),
         "rows": rows,
         "params": {
-            "heading": heading(words.TITLE, words.summary(pruning), pruning.status),
-            "axisTitle": f"Held-out {name}{', lower is better' if pruning.is_loss else ''}",
+            "heading": heading(words.TITLE, words.summary(record), record.status),
+            "axisTitle": f"Held-out {name}{', lower is better' if record.is_loss else ''}",
             "slotCount": len(rows),
             "domain": _domain(rows),
         },
@@ -62,9 +62,9 @@ def picture(pruning: Pruning) -> SizePicture:
     }
 
 
-def _point(pruning: Pruning, slot: int, n_features: int) -> SizePoint:
-    size = next((size for size in pruning.sizes if len(size.kept) == n_features), None)
-    numbers = words.as_shown(pruning, size.score, size.low, size.high) if size else [math.nan] * 3
+def _point(record: SelectionRecord, slot: int, n_features: int) -> SizePoint:
+    size = next((size for size in record.sizes if len(size.kept) == n_features), None)
+    numbers = words.as_shown(record, size.score, size.low, size.high) if size else [math.nan] * 3
     score, low, high = map(finite, numbers)
     return {
         "slot": slot,
@@ -72,10 +72,10 @@ def _point(pruning: Pruning, slot: int, n_features: int) -> SizePoint:
         "score": score,
         "low": low,
         "high": high,
-        "best": size is not None and size is pruning.best,
-        "marked": size is not None and size is pruning.marked,
-        "chosen": size is not None and size is pruning.chosen,
-        "text": f"{words.share(pruning, size)}: {words.standing(pruning, size)}" if size else "",
+        "best": size is not None and size is record.best,
+        "marked": size is not None and size is record.marked,
+        "chosen": size is not None and size is record.chosen,
+        "text": f"{words.share(record, size)}: {words.standing(record, size)}" if size else "",
     }
 
 

@@ -18,7 +18,7 @@ class Size:
     """One point of the curve. Scores are in the scorer's own sign, so higher is better."""
 
     kept: tuple[int, ...]
-    """Positions in `Pruning.names`."""
+    """Positions in `SelectionRecord.names`."""
     score: float
     low: float
     high: float
@@ -30,7 +30,7 @@ class Size:
 
 
 @dataclass(frozen=True)
-class Pruning:
+class SelectionRecord:
     """Everything that a selection has found so far."""
 
     names: tuple[str, ...]

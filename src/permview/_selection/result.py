@@ -7,8 +7,8 @@ import pandas as pd
 
 from permview._base.finding import Finding
 from permview._base.types import Status
-from permview._selection.record import Pruning
 from permview._selection.document import chart, document
+from permview._selection.record import SelectionRecord
 from permview._view.document import Document
 from permview._view.result import BaseResult
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import altair as alt
 
 
-class Selection(BaseResult[Pruning]):
+class Selection(BaseResult[SelectionRecord]):
     """The features to keep, and the score at each size: immutable, and free of the model and X.
 
     Examples
@@ -34,13 +34,13 @@ class Selection(BaseResult[Pruning]):
 
     __module__ = "permview"  # pickles then name it by its public path
     __slots__ = ()
-    _dump, _load = staticmethod(Pruning.dump), staticmethod(Pruning.load)
+    _dump, _load = staticmethod(SelectionRecord.dump), staticmethod(SelectionRecord.load)
 
     @property
     def features(self) -> list[Hashable]:
         """The kept columns, in X's order: their names, or their positions if they have none."""
-        pruning = self._record
-        return [pruning.columns[at] for at in pruning.positions(pruning.kept)]
+        record = self._record
+        return [record.columns[at] for at in record.positions(record.kept)]
 
     @property
     def status(self) -> Status:

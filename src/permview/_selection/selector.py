@@ -1,6 +1,5 @@
 """`select` as a scikit-learn selector."""
 
-import warnings
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -11,8 +10,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from permview._adapters.data import as_table
 from permview._base.types import Array
-from permview._core.selection import Elimination
+from permview._run.waiting import finish
 from permview._selection.candidates import Candidates, checked_tolerance
+from permview._selection.job import SelectionJob
 from permview._selection.result import Selection
 
 
@@ -98,15 +98,9 @@ class PermutationSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # 
         options["fit_params"] = fit_params or None
         tolerance = checked_tolerance(self.tolerance)
         candidates = Candidates(self.estimator, X, y, options, self.keep, live=False)
-        engine = Elimination(candidates, tolerance)
-        for _ in engine.steps():
-            pass
-        pruning = engine.record("done")
-        for finding in pruning.findings:
-            if finding.kind == "warning":
-                warnings.warn(finding.message, stacklevel=2)
-        self.result_ = Selection(pruning)
-        kept = np.take(candidates.folds.rows.header.positions, pruning.positions(pruning.kept))
+        record = finish(SelectionJob(candidates, tolerance))
+        self.result_ = Selection(record)
+        kept = np.take(candidates.folds.rows.header.positions, record.positions(record.kept))
         self.support_ = np.isin(np.arange(self.n_features_in_), kept)
         return self
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from permview._selection.trial import Score
 from permview._selection.candidates import Kept
 from permview._selection.record import Size
-from permview._comparison.scores import WIDEN
+from permview._selection.trial import Score
 from permview._stats.accumulators import MIN_ROWS, shuffle_noise
 from permview._stats.contributions import Spread
+from permview._stats.folds import SCORE_WIDEN
 from permview._stats.intervals import t_interval
 
 
@@ -56,6 +56,6 @@ def _interval(
     elif len(by_fold) > 1:
         spread = Spread(shuffle_noise(by_fold) * overlap**0.5, len(by_fold) - 1)
     se, df, skew = np.array(spread)
-    se *= WIDEN[0] if len(score.by_fold) > 1 else 1
+    se *= SCORE_WIDEN if len(score.by_fold) > 1 else 1
     low, high, _ = t_interval(np.array(score.value), se, df, confidence, skew)
     return float(low), float(high), float(se)

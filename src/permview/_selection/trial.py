@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-import sklearn
-from joblib import parallel_config
 
 from permview._adapters.models import as_model
 from permview._base.types import Floats
@@ -14,8 +12,8 @@ from permview._base.warnings import Caught, catching, pass_on
 from permview._importance.compute.baselines import Baselines
 from permview._importance.compute.engine import Engine
 from permview._inputs import Inputs
-from permview._selection.candidates import Candidates, Kept
 from permview._metrics.constant import constant_score
+from permview._selection.candidates import Candidates, Kept
 from permview._stats.contributions import Contributions
 
 
@@ -26,8 +24,8 @@ class Trial(NamedTuple):
     """Which split of the fold's training rows to use. None uses the fold itself."""
 
 
-class Ranking(NamedTuple):
-    importances: Floats
+class Importances(NamedTuple):
+    values: Floats
     """One for each kept feature."""
     is_batched: bool
     """Whether the search for a faster evaluator found none."""
@@ -35,10 +33,9 @@ class Ranking(NamedTuple):
 
 @dataclass(frozen=True)
 class Outcome:
-    warnings: Caught
     model: Any = None
     """The fitted model, if it is the fold's own. Its test rows are scored with all the others."""
-    ranking: Ranking | None = None
+    ranking: Importances | None = None
     """From the held-out part of an inner split."""
     error: Exception | None = None
     """From a fit that may have failed only for lack of columns."""
@@ -62,39 +59,34 @@ class Score:
 def attempt(candidates: Candidates, trial: Trial) -> Outcome:
     """Fit the model. After an inner split, measure its features too."""
     kept, fold, inner = trial
-    folds, caught = candidates.folds, Caught()
+    folds = candidates.folds
     train, test = folds.splits[fold] if inner is None else candidates.inner[fold][inner]
     rows, features = candidates.narrowed(kept)
+    caught: Caught = {}
     try:
         with catching(caught):
             model = folds.refit.fit(rows.table, train)
-            if inner is None:
-                return Outcome(caught, model)
-            rows, truth = rows.within(test), folds.truth.within(test)
-            inputs = Inputs(rows, truth, [(as_model(model), rows.table)], folds.settings, features)
-            return Outcome(caught, ranking=_ranking(inputs))
+        pass_on(caught)  # a fit that fails is tried in another way, so its warnings do not count
+        if inner is None:
+            return Outcome(model)
+        rows, truth = rows.within(test), folds.truth.within(test)
+        inputs = Inputs(rows, truth, [(as_model(model), rows.table)], folds.settings, features)
+        return Outcome(ranking=_ranking(inputs))
     except Exception as error:
         error.add_note(
             f"This happened in fold {fold + 1} of {len(folds.splits)}, with "
             f"{len(kept):,} of {len(candidates.features):,} features."
         )
         if len(kept) < len(candidates.features) and candidates.may_lack_columns(error):
-            return Outcome({}, error=error)
+            return Outcome(error=error)
         raise
-
-
-def attempt_in_worker(candidates: Candidates, trial: Trial) -> Outcome:
-    # The workers already fill the cores, so the model's own n_jobs must not multiply them.
-    config = candidates.folds.settings.config
-    with sklearn.config_context(**config), parallel_config(backend="sequential"):
-        return attempt(candidates, trial)
 
 
 def score(candidates: Candidates, fitted: Sequence[tuple[Kept, Any]]) -> Score:
     """`fitted` has each fold's features and model."""
     engine = Engine(_out_of_fold(candidates, fitted))
-    pass_on(engine.inputs.warnings)
-    metric, *others = engine.inputs.metrics
+    pass_on(engine.inputs.scoring.warnings)
+    metric, *others = engine.inputs.scoring.metrics
     if others or not metric.is_score:
         raise ValueError("scoring must give one number, and compare the predictions with y.")
     return Score(
@@ -108,7 +100,7 @@ def score(candidates: Candidates, fitted: Sequence[tuple[Kept, Any]]) -> Score:
     )
 
 
-def rank(candidates: Candidates, kept: Kept, models: Sequence[Any]) -> Ranking:
+def rank(candidates: Candidates, kept: Kept, models: Sequence[Any]) -> Importances:
     """From the test rows of every fold."""
     return _ranking(_out_of_fold(candidates, [(kept, model) for model in models]))
 
@@ -122,9 +114,9 @@ def _out_of_fold(candidates: Candidates, fitted: Sequence[tuple[Kept, Any]]) -> 
     return Inputs(rows[first], truth, parts, folds.settings, narrowed[first][1], tested)
 
 
-def _ranking(inputs: Inputs) -> Ranking:
-    pass_on(inputs.warnings)
+def _ranking(inputs: Inputs) -> Importances:
+    pass_on(inputs.scoring.warnings)
     engine = Engine(inputs)
     while not engine.finished:
         engine.step(lambda note: None)
-    return Ranking(engine.means, engine.is_batched)
+    return Importances(engine.means, engine.is_batched)

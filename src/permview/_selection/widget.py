@@ -8,9 +8,9 @@ import pandas as pd
 
 from permview._base.errors import error_text
 from permview._run.run import Run
-from permview._selection.record import Pruning
 from permview._selection.messages import SelectionContent
 from permview._selection.picture import picture
+from permview._selection.record import SelectionRecord
 from permview._selection.result import Selection
 from permview._view.numbers import count
 from permview._widget.job import JobWidget
@@ -19,13 +19,13 @@ from permview._widget.messages import Reply
 _KEPT = "The sizes measured before that are in the widget's snapshot."
 
 
-class SelectionWidget(JobWidget[Pruning, Selection]):
+class SelectionWidget(JobWidget[SelectionRecord, Selection]):
     """The live curve that `permview.select` returns."""
 
     _question = "selection"
     _public = Selection
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run[SelectionRecord]) -> None:
         self._picked: int | None = None
         super().__init__(run)
 
@@ -38,23 +38,23 @@ class SelectionWidget(JobWidget[Pruning, Selection]):
                 error.add_note(_KEPT)
             raise
 
-    def _data(self) -> Pruning:
+    def _data(self) -> SelectionRecord:
         return replace(super()._data(), picked=self._picked)
 
-    def _amount(self, pruning: Pruning) -> str:
-        planned = count(len(pruning.planned), "size")
-        return planned if pruning.status == "done" else f"{len(pruning.sizes)} of {planned}"
+    def _amount(self, record: SelectionRecord) -> str:
+        planned = count(len(record.planned), "size")
+        return planned if record.status == "done" else f"{len(record.sizes)} of {planned}"
 
-    def _content(self, pruning: Pruning) -> SelectionContent:
-        fewest = {at: len(size.kept) for size in pruning.sizes for at in size.kept}
+    def _content(self, record: SelectionRecord) -> SelectionContent:
+        fewest = {at: len(size.kept) for size in record.sizes for at in size.kept}
         return {
-            "picture": picture(pruning),
-            "findings": [{"message": each.message, "features": []} for each in pruning.findings],
-            "members": [{"name": pruning.names[at], "fewest": n} for at, n in fewest.items()],
+            "picture": picture(record),
+            "findings": [{"message": each.message, "features": []} for each in record.findings],
+            "members": [{"name": record.names[at], "fewest": n} for at, n in fewest.items()],
         }
 
-    def _stage(self, pruning: Pruning) -> str:
-        return f"{pruning.status} {len(pruning.sizes)} {pruning.picked}"
+    def _stage(self, record: SelectionRecord) -> str:
+        return f"{record.status} {len(record.sizes)} {record.picked}"
 
     def _frame(self) -> pd.DataFrame:
         frame = self._data().frame()
@@ -69,7 +69,7 @@ class SelectionWidget(JobWidget[Pruning, Selection]):
         return super()._obey(command)
 
 
-def launch(run: Run, background: bool | None) -> SelectionWidget:
+def launch(run: Run[SelectionRecord], background: bool | None) -> SelectionWidget:
     """Start `run`. Even in a script, a failure leaves the caller the sizes before it."""
     widget = SelectionWidget(run)
     try:

@@ -25,7 +25,10 @@ class Shuffler:
         folds: Indices | None = None,
     ) -> None:
         self._shuffle, self._table, self._rng = shuffle, table, rng
-        self._sample_size, self._strata, self._folds = sample_size, strata, folds
+        self._sample_size, self.strata, self._folds = sample_size, strata, folds
+        self.samples = sample_size is not None
+        self.n_scored = sample_size or table.n_rows
+        """The rows that a repeat scores."""
         self.seed = int(copy.deepcopy(rng).randint(2**31))
         self._source: Iterator[Repeat] | None = None
         self._held: list[Repeat] = []
@@ -104,6 +107,6 @@ class Shuffler:
         for fold in np.flatnonzero(sizes):
             rows, size = np.flatnonzero(folds == fold), sizes[fold]
             picks = (np.arange(size) * len(rows) + rng.integers(len(rows))) // size
-            strata = None if self._strata is None else self._strata[rows]
+            strata = None if self.strata is None else self.strata[rows]
             samples.append(np.sort(rows[stratified_order(len(rows), strata, rng)[picks]]))
         return np.concatenate(samples)

@@ -8,6 +8,8 @@ WIDEN = np.array([[1.1], [1.25]])
 """For the lower and the upper half of the interval of a feature with no effect."""
 FADES_AT = 3.0
 """The effect, in standard errors, at which half of that is left. All are set by simulation."""
+SCORE_WIDEN = 1.2
+"""For the interval of a score, or of a difference in score. Set by simulation."""
 REFIT_DF = 8
 """Set by simulation, not k - 1: few folds still hold many rows, and many folds reuse them."""
 

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, Generic, Protocol, TypeVar, cast
+from typing import Any, Generic, Protocol, TypeVar
 
 from permview._base.errors import error_text
 from permview._base.types import Status
-from permview._run.run import Run, blocking
+from permview._run.run import Run
+from permview._run.waiting import blocking
 from permview._view.document import Document
 from permview._view.result import BaseResult
 from permview._widget import host
@@ -34,7 +35,7 @@ class JobWidget(BaseWidget[Data], Generic[Data, Public]):
     _public: type[Public]
     """The class that users get a snapshot as."""
 
-    def __init__(self, source: Run | Data) -> None:
+    def __init__(self, source: Run[Data] | Data) -> None:
         """`source` is a run, or a snapshot that is already finished."""
         self._source = source
         self._is_open = isinstance(source, Run)
@@ -84,7 +85,7 @@ class JobWidget(BaseWidget[Data], Generic[Data, Public]):
         return repr(self.snapshot)
 
     @property
-    def _run(self) -> Run | None:
+    def _run(self) -> Run[Data] | None:
         source = self._source
         return source if isinstance(source, Run) else None
 
@@ -116,7 +117,7 @@ class JobWidget(BaseWidget[Data], Generic[Data, Public]):
 
     def _data(self) -> Data:
         source = self._source
-        return cast(Data, source.snapshot) if isinstance(source, Run) else source
+        return source.snapshot if isinstance(source, Run) else source
 
     def _document(self, data: Data) -> Document:
         return self._public(data)._document(full=False)
@@ -133,7 +134,7 @@ class JobWidget(BaseWidget[Data], Generic[Data, Public]):
         reason = run.reason if run and status in ("paused", "partial") else ""
         if run and status == "running":
             progress = run.progress
-            parts = progress.note or self._amount(data), _time_left(progress.seconds_left)
+            parts = progress.note, _time_left(progress.seconds_left)
         else:
             word = "Stopped" if reason else status.capitalize()
             parts = "Stopped early" if status == "partial" else word, self._amount(data)
@@ -154,7 +155,7 @@ class JobWidget(BaseWidget[Data], Generic[Data, Public]):
             self._run.resume(self._host.threads)
         return super()._obey(command)
 
-    def _follow(self, run: Run) -> None:
+    def _follow(self, run: Run[Data]) -> None:
         self._unsubscribe()
         self._source = run
         self._unsubscribe = run.subscribe(self._run_changed)

@@ -11,7 +11,8 @@ from sklearn.base import is_classifier as _is_classifier
 from sklearn.utils import _safe_indexing
 from sklearn.utils import validation as _validation
 
-from permview import _estimator, _shuffles
+from permview import _shuffles
+from permview._importance import estimator as _estimator
 from permview._importance import result as _result
 from permview.eli5._folds import side_by_side as _side_by_side
 

@@ -10,12 +10,12 @@ import pandas as pd
 
 from permview._base.types import Floats, Indices
 from permview._base.warnings import catching
+from permview._importance.record import Subject
 from permview._inputs import Inputs
 from permview._metrics.base import BoundMetric
 from permview._metrics.identity import identity
 from permview._metrics.outputs.responses import Outputs
 from permview._metrics.segments import InSegment
-from permview._importance.record import Subject
 from permview._stats.accumulators import Accumulator
 from permview._stats.contributions import Contributions
 from permview._stats.grouping import Grouping
@@ -44,12 +44,12 @@ class Baselines:
             return None
         grouping = self._grouped(metric, np.arange(len(metric.y)))
         with catching({}):
-            return score_parts(metric, self._inputs.outputs, grouping)
+            return score_parts(metric, self._inputs.scoring.outputs, grouping)
 
     def fields(self, accumulator: Accumulator, at: int) -> dict[str, Any]:
         """Those of `Estimates`. `at` is the metric's position in ``scoring``."""
         inputs, metric = self._inputs, accumulator.metric
-        outputs, rows = inputs.outputs, np.arange(len(metric.y))
+        outputs, rows = inputs.scoring.outputs, np.arange(len(metric.y))
         fields: dict[str, Any] = {}
         with catching({}):
             if isinstance(metric, InSegment):
@@ -58,7 +58,9 @@ class Baselines:
                 fields["scales"] = scales(metric, outputs, inputs.options.kind)
             if metric.is_score and metric.splits is not None:
                 parts, key = self._keyed(metric, outputs, rows)
-                named = identity(inputs.metrics[at], inputs.options.scoring, inputs.outputs)
+                named = identity(
+                    inputs.scoring.metrics[at], inputs.options.scoring, inputs.scoring.outputs
+                )
                 fields["score_parts"] = summed(parts, self._n_units(rows), key)
                 fields["fingerprint"] = shortened(key)
                 fields["subject"] = replace(self._subject, metric=named)
@@ -81,7 +83,7 @@ class Baselines:
         return replace(parts_of_folds(metric, outputs, folds), overlap=overlap), key
 
     def _key(self, metric: BoundMetric, rows: Indices, grouping: Grouping) -> str:
-        truth = self._inputs.outputs.targets.labels.within(rows)
+        truth = self._inputs.scoring.outputs.targets.labels.within(rows)
         kind = np.array([grouping.ordered, metric.splits == "subsets"])
         return key_of(truth.y, truth.weights, grouping.clusters, kind)
 
@@ -90,8 +92,8 @@ class Baselines:
         is_whole = len(rows) == inputs.table.n_rows
         if is_whole and metric.splits != "subsets":
             return whole
-        strata = None if inputs.strata is None else inputs.strata[rows]
-        clusters = inputs.clusters
+        strata = None if inputs.shuffler.strata is None else inputs.shuffler.strata[rows]
+        clusters = inputs.rows.clusters
         if clusters is not None and not is_whole:
             clusters = pd.factorize(clusters[rows])[0]
         return Grouping(len(rows), 0, strata, clusters, whole.ordered)
@@ -104,7 +106,7 @@ class Baselines:
     @cached_property
     def _subject(self) -> Subject:
         """Of all rows, so that the segments of one y are known to share it."""
-        table, targets = self._inputs.table, self._inputs.outputs.targets
+        table, targets = self._inputs.table, self._inputs.scoring.outputs.targets
         rows = np.arange(table.n_rows)
         if self._source is not None:
             rows = np.unique(self._source.rows, return_index=True)[1]

@@ -10,8 +10,8 @@ from permview._adapters.data import Table
 from permview._base.draws import Draws
 from permview._base.types import Array, Columns, Indices, Predictions
 from permview._base.warnings import catching
-from permview._inputs import Inputs
 from permview._importance.methods import Plan
+from permview._inputs import Inputs
 from permview._metrics.base import Targets
 from permview._metrics.labels import by_class_metric
 from permview._metrics.outputs.folds import stitch
@@ -50,15 +50,15 @@ class Detail(NamedTuple):
 def describe(plan: Plan, feature: str, metric: str) -> Detail:
     """Shuffle `feature` alone in the run's first repeats, on up to `N_ROWS` rows."""
     inputs = plan.inputs
-    targets = inputs.outputs.targets
+    targets = inputs.scoring.outputs.targets
     shown = next((name for name in ("predict_label", "predict") if name in targets.offered), None)
     if plan.description.refits or plan.description.pairs or shown is None:
         return Detail({}, "", [], 0, 0)
     columns = {each.name: each.columns for each in inputs.features}[feature]
-    by_class = by_class_metric({each.name: each for each in inputs.metrics}[metric])
+    by_class = by_class_metric({each.name: each for each in inputs.scoring.metrics}[metric])
     draws = _first_repeats(plan, columns, N_REPEATS if by_class else 1)
     methods = {shown, *(by_class.methods if by_class else ())}
-    with sklearn.config_context(**inputs.config), catching({}):
+    with sklearn.config_context(**inputs.settings.config), catching({}):
         before, after = _predict(inputs, columns, draws, methods)
 
     assert draws.rows is not None
@@ -98,7 +98,7 @@ def _predict(
 ) -> list[Predictions]:
     """Responses before and after, from copies of the models: the run may be using its own."""
     assert draws.rows is not None
-    parts, tested = inputs.outputs.parts, inputs.tested
+    parts, tested = inputs.scoring.outputs.parts, inputs.tested
     folds = (
         np.zeros(draws.rows.shape[1], dtype=int) if tested is None else tested.folds[draws.rows[0]]
     )
@@ -146,7 +146,8 @@ def _by_class(rise: Array, draws: Draws, targets: Targets) -> dict[str, float]:
 def _cells(inputs: Inputs, columns: Columns, row: int) -> dict[str, str]:
     table: Table = inputs.table
     return {
-        inputs.header.labels[at]: _text(table.column(at).iloc[row]) for at in columns[:N_COLUMNS]
+        inputs.rows.header.labels[at]: _text(table.column(at).iloc[row])
+        for at in columns[:N_COLUMNS]
     }
 
 

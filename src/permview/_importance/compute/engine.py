@@ -11,31 +11,32 @@ import numpy as np
 
 from permview._base.types import Floats, Status
 from permview._base.warnings import Caught
-from permview._core import fused
+from permview._effects.source import Source
 from permview._importance.algorithm import Algorithm, ShuffleScorer
-from permview._core.curves import Source
+from permview._importance.compute import fused
 from permview._importance.compute.detail import Detail, describe
 from permview._importance.compute.exact import ExactAlgorithm
-from permview._run.workers import ParallelScorer
-from permview._importance.compute.recorder import Report
-from permview._importance.compute.schedule import Progress, Schedule
-from permview._importance.compute.state import State
+from permview._importance.compute.parallel import ParallelScorer
+from permview._importance.compute.recorder import Recorder
+from permview._importance.compute.schedule import Schedule
+from permview._importance.compute.state import RunState
 from permview._importance.compute.warmup import WarmUp
+from permview._importance.methods import exact, plan_for
+from permview._importance.record import Record
 from permview._inputs import Inputs
 from permview._inputs.limits import MAX_VALUES
 from permview._inputs.options import MAX_REPEATS, is_whole
-from permview._importance.methods import exact, plan_for
 from permview._predict.choose import Choice
-from permview._importance.record import Record
+from permview._run.job import Progress
 
 
 class Engine:
     """Measures one fitted model, or the folds' models as one."""
 
     def __init__(self, inputs: Inputs, weights: Any = None, warnings: Caught | None = None) -> None:
-        """`weights` and `warnings` are for the `Report`."""
+        """`weights` and `warnings` are for the `Recorder`."""
         self.inputs, self.plan = inputs, plan_for(inputs)
-        self.state = State.start(self.plan)
+        self.state = RunState.start(self.plan)
         self._weights, self._warnings = weights, {} if warnings is None else warnings
         self.extra = 0
         """Repeats asked for on top, by `more`."""
@@ -46,8 +47,8 @@ class Engine:
         self.choice: Choice | None = None
 
     @cached_property
-    def report(self) -> Report:
-        return Report(self.plan, self._weights, self._warnings)
+    def recorder(self) -> Recorder:
+        return Recorder(self.plan, self._weights, self._warnings)
 
     def step(self, announce: Callable[[str], None], seconds_left: float = math.inf) -> None:
         with self._warm_up.waiting(announce):
@@ -62,7 +63,9 @@ class Engine:
         state = self.state
         if (extra := self.extra) != state.extra:
             # More repeats could change which feature was taken first, so the steps start again.
-            state = replace(State.start(self.plan) if self.plan.step_sizes else state, extra=extra)
+            state = replace(
+                RunState.start(self.plan) if self.plan.step_sizes else state, extra=extra
+            )
         work = self._schedule.next_slice(state, algorithm.scorer.evaluator, seconds_left)
         started = time.perf_counter()
         tallies = algorithm.measure(work, state.tallies)
@@ -71,19 +74,21 @@ class Engine:
         self.state = state.after(work, tallies, self.plan)
 
     @property
-    def shown(self) -> State:
+    def shown(self) -> RunState:
         """The state that the user sees."""
         return self._warm_up.shown(self.state)
 
     def diagnose(self) -> None:
-        self.report.diagnose(self.shown, self.choice)
+        self.recorder.diagnose(self.shown, self.choice)
 
     def _prepare(self, announce: Callable[[str], None]) -> Algorithm:
         """Choose the evaluator. That can take seconds, so it is part of the first slice."""
         plan, inputs = self.plan, self.inputs
         choice = plan.choose_evaluator(announce)
         inputs.check_model()
-        parallel = inputs.n_jobs > 1 and choice.evaluator.calls_model and not self._warm_up.is_on
+        parallel = (
+            inputs.settings.n_jobs > 1 and choice.evaluator.calls_model and not self._warm_up.is_on
+        )
         kind = ParallelScorer if parallel else ShuffleScorer
         scorer = kind(plan, choice.evaluator)
         algorithm = (ExactAlgorithm if plan.description.exact else Algorithm)(plan, scorer)
@@ -112,7 +117,7 @@ class Engine:
         return self._schedule.progress(self.shown, note)
 
     def record(self, status: Status) -> Record:
-        return self.report.record(self.shown, status, self.choice)
+        return self.recorder.record(self.shown, status, self.choice)
 
     def release(self) -> None:
         if self._algorithm:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from permview._base.types import Floats
-from permview._inputs.options import Options
 from permview._importance.record import Estimates
+from permview._inputs.options import Options
 from permview._stats.accumulators import Accumulator, Tally
 from permview._stats.contributions import HEAVY_DF, interval
 from permview._stats.folds import widening

@@ -22,8 +22,8 @@ SLICE_ROWS = 1 << 18
 class ExactAlgorithm(Algorithm):
     def measure(self, work: Slice, tallies: Sequence[Tallies]) -> dict[int, Tallies]:
         inputs, evaluator = self.plan.inputs, self.scorer.evaluator
-        baseline = self.scorer.unshuffled(Draws.unshuffled(inputs.n_scored))
-        levels = {key: evaluator.levels(inputs.columns[key]) for key in work.keys}
+        baseline = self.scorer.unshuffled(Draws.unshuffled(inputs.shuffler.n_scored))
+        levels = {key: evaluator.levels(inputs.features[key].columns) for key in work.keys}
         pairs = {
             key: [
                 AllPairs(accumulator, levels[key], own)
@@ -31,17 +31,19 @@ class ExactAlgorithm(Algorithm):
             ]
             for key in work.keys
         }
-        swept = [key for key in work.keys if evaluator.can_sweep(inputs.columns[key])]
-        swept = swept if inputs.disjoint else []
-        for spans in evaluator.sweep([inputs.columns[key] for key in swept]) if swept else ():
+        swept = [key for key in work.keys if evaluator.can_sweep(inputs.features[key].columns)]
+        swept = swept if inputs.features.are_disjoint else []
+        for spans in (
+            evaluator.sweep([inputs.features[key].columns for key in swept]) if swept else ()
+        ):
             self._add_spans(spans, pairs[swept[spans.feature]])
         for key in set(work.keys).difference(swept):
-            self._add_levels(inputs.columns[key], levels[key], pairs[key])
+            self._add_levels(inputs.features[key].columns, levels[key], pairs[key])
         return {key: tuple(each.tally() for each in pairs[key]) for key in work.keys}
 
     def _add_spans(self, spans: Spans, pairs: list[AllPairs]) -> None:
         inputs, rows = self.plan.inputs, spans.rows[None]
-        responses, picked = inputs.read(spans.predictions), _Picked(rows, rows, None, 0)
+        responses, picked = inputs.scoring.read(spans.predictions), _Picked(rows, rows, None, 0)
         for metric, each in zip(self.metrics, pairs, strict=True):
             losses: Floats = metric.row_losses(responses, picked)[0]
             each.add_spans(spans.rows, spans.low, spans.high, losses)

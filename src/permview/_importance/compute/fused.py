@@ -23,12 +23,13 @@ MIN_VALUES = 20_000_000
 def applies(plan: Plan, evaluator: Evaluator) -> bool:
     inputs, options = plan.inputs, plan.inputs.options
     return (
-        inputs.n_scored * len(inputs.features) * inputs.expected_repeats >= MIN_VALUES
+        inputs.shuffler.n_scored * len(inputs.features) * inputs.options.expected_repeats
+        >= MIN_VALUES
         and (options.method, options.shuffle) == (None, None)
         and plan.grouping.clusters is None
-        and not (inputs.sampled or options.per_row or plan.description.exact)
+        and not (inputs.shuffler.samples or options.per_row or plan.description.exact)
         and all(each.row_wise and each.metric.squared_unit for each in plan.accumulators)
-        and np.ndim(inputs.predictions.get("predict", 0)) == 1
+        and np.ndim(inputs.scoring.predictions.get("predict", 0)) == 1
         and evaluator.terms(()) is not None
     )
 
@@ -55,7 +56,7 @@ class _Fused(Algorithm):
         inputs = self.plan.inputs
         [draws] = inputs.shuffler.draw(work.repeats, [()])
         donors = draws.donors.astype(np.uint32).T.copy()
-        errors = inputs.predictions["predict"] - self.metrics[0].y
+        errors = inputs.scoring.predictions["predict"] - self.metrics[0].y
         by_metric = []
         for each, baseline in zip(self.plan.accumulators, self.reference((), draws), strict=True):
             metric, scale = each.metric, each.scale(baseline, draws)
@@ -64,7 +65,7 @@ class _Fused(Algorithm):
         updated = {}
         for key in work.keys:
             checkpoint()
-            terms, new = self.scorer.evaluator.terms(inputs.columns[key]), []
+            terms, new = self.scorer.evaluator.terms(inputs.features[key].columns), []
             for tally, (each, weights, scale, v) in zip(tallies[key], by_metric, strict=True):
                 rise, by_row, *squares = self._add_up(terms, errors, weights, v, donors)
                 moments = Moments(self.plan.grouping.by_unit(by_row), *squares)

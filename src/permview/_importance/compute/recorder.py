@@ -11,25 +11,25 @@ from permview._adapters.weights import aligned_weights
 from permview._base.draws import Draws
 from permview._base.types import Floats, Indices, Status, Weights
 from permview._base.warnings import Caught, summary
-from permview._core import user_weights
+from permview._importance.compute import user_weights
 from permview._importance.compute.baselines import Baselines
 from permview._importance.compute.estimates import Tallied, by_fold, of_fold, of_tallies
-from permview._importance.compute.state import State
-from permview._inputs.rows import Rows
+from permview._importance.compute.folds import covering_refits, mean_weights
+from permview._importance.compute.state import RunState
+from permview._importance.findings import Evidence, diagnose
 from permview._importance.methods import Plan
+from permview._importance.record import Estimates, Record
+from permview._inputs.rows import Rows
 from permview._metrics.base import binned
 from permview._metrics.constant import constant_score
 from permview._metrics.outputs.responses import Outputs
 from permview._predict.choose import Choice
-from permview._importance.findings import Evidence, diagnose
-from permview._importance.compute.folds import covering_refits, mean_weights
-from permview._importance.record import Estimates, Record
 from permview._stats.accumulators import Accumulator, Tally
 
 FEWEST_FOLD_ROWS = 5
 
 
-class Report:
+class Recorder:
     """Holds what a record needs beside the state."""
 
     def __init__(self, plan: Plan, weights: Any, warnings: Caught) -> None:
@@ -37,29 +37,31 @@ class Report:
         inputs, grouping = plan.inputs, plan.grouping
         self._inputs, self._accumulators, self._warnings = inputs, plan.accumulators, warnings
         self._own_share = plan.own_share
-        self._diagnosed: tuple[State | None, Record | None] = (None, None)
+        self._diagnosed: tuple[RunState | None, Record | None] = (None, None)
         blank = replace(
             blank_record(inputs.rows, inputs.features),
             method=plan.description,
             by_metric=inputs.scoring.is_several,
         )
-        self._weights = [_weights(each, plan, weights, blank) for each in inputs.outputs.parts]
+        self._weights = [
+            _weights(each, plan, weights, blank) for each in inputs.scoring.outputs.parts
+        ]
         own = mean_weights(self._weights) if inputs.tested else self._weights[0]
         self._blank = replace(blank, weights=own)
-        self.baselines, n = Baselines(inputs, grouping), len(inputs.metrics)
+        self.baselines, n = Baselines(inputs, grouping), len(inputs.scoring.metrics)
         self._of_baseline = {
             each: self.baselines.fields(each, at % n) for at, each in enumerate(self._accumulators)
         }
 
-    def tallied(self, state: State) -> dict[Any, list[Tallied]]:
+    def tallied(self, state: RunState) -> dict[Any, list[Tallied]]:
         """Each metric's tallies: for all rows under None, and for each segment under its label."""
         by_metric = zip(self._accumulators, zip(*state.tallies, strict=True), strict=True)
         tallied = [Tallied(each, tallies, self._own_share) for each, tallies in by_metric]
-        size = len(self._inputs.metrics)
-        labels = enumerate([None, *self._inputs.segments])
+        size = len(self._inputs.scoring.metrics)
+        labels = enumerate([None, *self._inputs.scoring.segments])
         return {label: tallied[at * size : (at + 1) * size] for at, label in labels}
 
-    def record(self, state: State, status: Status, choice: Choice | None) -> Record:
+    def record(self, state: RunState, status: Status, choice: Choice | None) -> Record:
         diagnosed, record = self._diagnosed
         if diagnosed is not state or record is None:
             engine = choice.reason if choice else self._blank.engine
@@ -71,7 +73,12 @@ class Report:
             segments = tuple((label, self._of_rows(blank, own)) for label, own in tallied.items())
             record = replace(record, segments=segments)
         of_engine = choice.findings if choice else ()
-        findings = (*self._inputs.findings, *of_engine, *summary(self._warnings))
+        findings = (
+            *self._inputs.rows.findings,
+            *self._inputs.scoring.findings,
+            *of_engine,
+            *summary(self._warnings),
+        )
         return replace(record.with_status(status), findings=findings)
 
     def _of_rows(self, blank: Record, tallied: list[Tallied]) -> Record:
@@ -138,7 +145,7 @@ class Report:
         index = None if table.index is None else table.index[kept]
         return replace(record, estimates=tuple(estimates), index=index)
 
-    def diagnose(self, state: State, choice: Choice | None) -> None:
+    def diagnose(self, state: RunState, choice: Choice | None) -> None:
         """Look for findings in a run that has stopped, if every feature has a value."""
         if self._diagnosed[0] is state or not state.counts.all():
             return
@@ -151,17 +158,17 @@ class Report:
 
     def evidence(self, at: int) -> Evidence:
         """What the findings about the metric at this position need, beside the record."""
-        inputs, metric = self._inputs, self._inputs.metrics[at]
-        targets = inputs.outputs.targets
+        inputs, metric = self._inputs, self._inputs.scoring.metrics[at]
+        targets = inputs.scoring.outputs.targets
         return Evidence(
             table=inputs.table,
-            labels=inputs.header.labels,
+            labels=inputs.rows.header.labels,
             features=inputs.features,
             y=targets.labels.y if targets.truth.known else None,
             is_classification=targets.classes is not None,
             constant_score=constant_score(metric),
             perfect_score=metric.perfect,
-            shuffle=inputs.shuffle,
+            shuffle=inputs.rows.shuffle,
             shuffler=inputs.shuffler,
             positive=metric.positive,
             own_share=self._own_share,
@@ -172,7 +179,9 @@ class Report:
     def _per_row(self, accumulator: Accumulator, tallies: Sequence[Tally]) -> Floats:
         inputs = self._inputs
         draws = Draws.unshuffled(inputs.table.n_rows)
-        responses = inputs.read({key: values[None] for key, values in inputs.predictions.items()})
+        responses = inputs.scoring.read(
+            {key: values[None] for key, values in inputs.scoring.predictions.items()}
+        )
         scale = accumulator.scale(accumulator.metric.losses(responses, draws), draws)
         size = scale.whole / accumulator.metric.total(np.ones((1, draws.n_rows)), draws)
         values = np.full((len(tallies), draws.n_rows), np.nan)

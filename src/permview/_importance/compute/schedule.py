@@ -1,26 +1,16 @@
 """Cuts the work into slices, breadth first, and tells how much is left."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from permview._importance.compute.state import State
+from permview._importance.compute.state import RunState
 from permview._importance.methods import Plan, Slice
 from permview._predict.base import Evaluator
+from permview._run.job import Progress
 
 LIVE_SECONDS = 0.1
 BLOCKING_SECONDS = 1.0
 SLICE_BYTES = 64 << 20
 """For the predictions of one slice."""
-
-
-class Progress(NamedTuple):
-    fraction: float
-    repeat: int
-    """The repeat under way, from 1."""
-    seconds_left: float | None
-    note: str
-    """A slow step under way, such as "compiling"."""
 
 
 class Schedule:
@@ -29,17 +19,19 @@ class Schedule:
     def __init__(self, plan: Plan) -> None:
         inputs = plan.inputs
         self._plan, self._inputs = plan, inputs
-        self._watched = inputs.live or inputs.options.max_seconds is not None
-        share = inputs.n_scored / inputs.table.n_rows
-        self.unit_seconds = max(inputs.predict_seconds * share * plan.cost, 1e-6)
+        self._watched = inputs.settings.live or inputs.options.max_seconds is not None
+        share = inputs.shuffler.n_scored / inputs.table.n_rows
+        self.unit_seconds = max(inputs.scoring.seconds * share * plan.cost, 1e-6)
         self._measured = False
         self._fraction = 0.0
-        row_bytes = sum(max(values[:1].nbytes, 8) for values in inputs.predictions.values())
-        self._most_units = max(SLICE_BYTES // (inputs.n_scored * max(row_bytes, 8)), 1)
+        row_bytes = sum(max(values[:1].nbytes, 8) for values in inputs.scoring.predictions.values())
+        self._most_units = max(SLICE_BYTES // (inputs.shuffler.n_scored * max(row_bytes, 8)), 1)
         # Each feature of a slice also has a new tally, and flags, with an entry for each row.
-        self._most_keys = max(SLICE_BYTES // (16 * inputs.n_scored), inputs.n_jobs)
+        self._most_keys = max(
+            SLICE_BYTES // (16 * inputs.shuffler.n_scored), inputs.settings.n_jobs
+        )
 
-    def next_slice(self, state: State, evaluator: Evaluator, seconds_left: float) -> Slice:
+    def next_slice(self, state: RunState, evaluator: Evaluator, seconds_left: float) -> Slice:
         """The next repeats of the features that have had the fewest."""
         unfinished = state.left > 0
         start = int(state.counts[unfinished].min())
@@ -64,7 +56,7 @@ class Schedule:
         self.unit_seconds = max(seconds / (len(work.keys) * len(work.repeats)), 1e-7)
         self._measured = True
 
-    def progress(self, state: State, note: str) -> Progress:
+    def progress(self, state: RunState, note: str) -> Progress:
         left = int((state.left + np.maximum(state.guesses - state.looks, 0)).sum())
         total = int(state.counts.sum()) + left
         if sizes := self._plan.step_sizes:
@@ -76,10 +68,12 @@ class Schedule:
         self._fraction = max(1 - left / total, held)
         counts = state.counts[state.left > 0] + 1 if left else state.counts.max(keepdims=True)
         seconds = left * self.unit_seconds if self._measured else None
-        return Progress(self._fraction, int(counts.min()), seconds, note)
+        is_exact = self._plan.description.exact
+        done = f"{self._fraction:.0%}" if is_exact else f"repeat {counts.min():,}"
+        return Progress(self._fraction, seconds, note or done)
 
     def _units_in_time(self, seconds_left: float) -> int:
-        n_jobs, guard = self._inputs.n_jobs, self._inputs.guard
+        n_jobs, guard = self._inputs.settings.n_jobs, self._inputs.guard
         seconds = LIVE_SECONDS if self._watched else BLOCKING_SECONDS
         if n_jobs > 1:  # handing work out takes some 20 ms
             seconds *= 2.5

@@ -18,7 +18,7 @@ _MOST_REPEATS_FOR_SHUFFLES = 30
 
 
 @dataclass(frozen=True)
-class State:
+class RunState:
     """It is replaced whole after each slice, so an interrupt never leaves it half updated."""
 
     tallies: tuple[Tallies, ...]

@@ -7,7 +7,7 @@ stay on show until the new ones have caught up.
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
-from permview._importance.compute.state import State
+from permview._importance.compute.state import RunState
 from permview._importance.methods import Plan
 from permview._predict.loading import Watcher, watched_by
 
@@ -15,9 +15,9 @@ from permview._predict.loading import Watcher, watched_by
 class WarmUp:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._watched = plan.inputs.live or plan.inputs.options.max_seconds is not None
+        self._watched = plan.inputs.settings.live or plan.inputs.options.max_seconds is not None
         self._chosen: Watcher | None = None
-        self._early: State | None = None
+        self._early: RunState | None = None
 
     def waiting(self, announce: Callable[[str], None]) -> AbstractContextManager[None]:
         """Inside, the wait for a compiler has checkpoints."""
@@ -43,11 +43,11 @@ class WarmUp:
         put_off = self._chosen.put_off if self._chosen else []
         return self.is_on and not any(each and each.is_alive() for each in put_off)
 
-    def restart(self, state: State) -> State:
+    def restart(self, state: RunState) -> RunState:
         self._early = self.shown(state)
-        return State.start(self._plan)
+        return RunState.start(self._plan)
 
-    def shown(self, state: State) -> State:
+    def shown(self, state: RunState) -> RunState:
         """`state`, unless the early repeats had come further."""
         early = self._early
         if early and state.left.any() and _progress(state) < _progress(early):
@@ -55,5 +55,5 @@ class WarmUp:
         return state
 
 
-def _progress(state: State) -> tuple[int, int]:
+def _progress(state: RunState) -> tuple[int, int]:
     return len(state.taken), int(state.counts.sum())

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from permview._base.finding import Finding
-from permview._importance.findings.evidence import Facts, it, listed
+from permview._base.finding import Finding, it, listed
+from permview._importance.findings.evidence import Facts
 
 _NOTABLE = 0.25
 """The share of the largest effect from which a feature is worth a remark."""

@@ -117,15 +117,3 @@ class Facts:
         positions = np.flatnonzero(chosen)
         order = np.argsort(-np.abs(self.effects[positions]), kind="stable")
         return tuple(self.record.names[position] for position in positions[order])
-
-
-def listed(names: Sequence[object], limit: int = 3) -> str:
-    """``"a", "b" and "c"``, or the first few and a count."""
-    texts = [f'"{name}"' for name in names[:limit]]
-    if len(names) > limit:
-        texts.append(f"{len(names) - limit:,} more")
-    return texts[0] if len(texts) == 1 else f"{', '.join(texts[:-1])} and {texts[-1]}"
-
-
-def it(names: Sequence[object]) -> str:
-    return "it" if len(names) == 1 else "them"

@@ -12,9 +12,9 @@ import pandas as pd
 
 from permview._adapters.data.columns import as_codes, ordered_values
 from permview._adapters.data.features import Feature
-from permview._base.finding import Finding
+from permview._base.finding import Finding, it, listed
 from permview._base.types import Array, Indices
-from permview._importance.findings.evidence import Facts, it, listed
+from permview._importance.findings.evidence import Facts
 
 _DOMINANCE = 5
 """How many times the next bar a leak's bar is, at least."""

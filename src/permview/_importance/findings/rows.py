@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from permview._adapters.data.columns import as_codes, ordered_values
-from permview._base.finding import Finding
+from permview._base.finding import Finding, listed
 from permview._base.types import Floats
-from permview._importance.findings.evidence import Facts, listed
+from permview._importance.findings.evidence import Facts
 
 _ID = re.compile(r"(?i:(^|[\W_])(id|uuid|qid)|^id[\W_].*)$|[a-z](Id|ID)$")
 _MOST_ROWS = 5_000

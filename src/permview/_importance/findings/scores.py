@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from permview._base.finding import Finding
-from permview._importance.findings.evidence import Facts, listed
+from permview._base.finding import Finding, listed
+from permview._importance.findings.evidence import Facts
 
 _RARE = 10
 

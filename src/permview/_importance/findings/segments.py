@@ -7,9 +7,9 @@ from itertools import permutations
 import numpy as np
 from scipy.special import ndtri, stdtr, stdtrit
 
-from permview._base.finding import Finding
+from permview._base.finding import Finding, listed
 from permview._base.types import Floats
-from permview._importance.findings.evidence import Facts, listed
+from permview._importance.findings.evidence import Facts
 from permview._importance.record import Estimates, Record
 
 

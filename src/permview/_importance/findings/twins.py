@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from permview._adapters.data.association import between, similar_sets
-from permview._base.finding import Finding
+from permview._base.finding import Finding, listed
 from permview._base.types import Array, Floats
-from permview._importance.findings.evidence import Facts, listed
+from permview._importance.findings.evidence import Facts
 
 _MAX_COLUMNS = 2_000
 _MAX_FINDINGS = 3

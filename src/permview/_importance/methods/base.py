@@ -1,14 +1,14 @@
 """What a method is, and the default one: shuffle one feature at a time."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from permview._adapters.data.features import Feature
 from permview._base.draws import Draws
 from permview._base.types import Columns, Description, Floats
 from permview._inputs import Inputs
-from permview._inputs.inputs import are_disjoint
+from permview._inputs.features import Features
+from permview._inputs.method import MethodOption
 from permview._metrics.base import Losses
 from permview._metrics.outputs.folds import OutOfFold
 from permview._metrics.outputs.responses import Outputs
@@ -55,15 +55,15 @@ class Plan:
     """Tables predicted for each feature and repeat."""
 
     def __init__(self, inputs: Inputs) -> None:
-        shuffle, options = inputs.shuffle, inputs.options
+        shuffle, options = inputs.rows.shuffle, inputs.options
         self.inputs = inputs
         # Read here, in the caller's thread.
-        self._threads = None if options.n_jobs or inputs.n_jobs > 1 else openmp_threads()
+        self._threads = None if options.n_jobs or inputs.settings.n_jobs > 1 else openmp_threads()
         self.grouping = Grouping(
             inputs.table.n_rows,
             inputs.shuffler.seed,
-            inputs.strata,
-            inputs.clusters,
+            inputs.shuffler.strata,
+            inputs.rows.clusters,
             shuffle._ordered,
             inputs.tested and (inputs.tested.rows, inputs.tested.folds),
         )
@@ -71,18 +71,20 @@ class Plan:
             action=shuffle._action, caveat=shuffle._caveat, ordered=self.grouping.ordered
         )
         design = Design(
-            options.kind, options.per_row, self.grouping, inputs.n_scored, shuffle._shared
+            options.kind, options.per_row, self.grouping, inputs.shuffler.n_scored, shuffle._shared
         )
-        self.accumulators = [accumulator_for(metric, design) for metric in inputs.all_metrics]
+        self.accumulators = [
+            accumulator_for(metric, design) for metric in inputs.scoring.all_metrics
+        ]
 
     @property
     def own_share(self) -> float:
         """The share of donors that come from the row's own cluster only by chance."""
-        by_chance = self.inputs.shuffle._uniform and not self.description.refits
+        by_chance = self.inputs.rows.shuffle._uniform and not self.description.refits
         return min(self.grouping.own_share, 0.9) if by_chance else 0.0
 
     def comparisons(self, work: Slice) -> list[Comparison]:
-        return [Comparison(key, (), self.inputs.columns[key]) for key in work.keys]
+        return [Comparison(key, (), self.inputs.features[key].columns) for key in work.keys]
 
     def shuffle(self, work: Slice, comparisons: list[Comparison]) -> list[Draws]:
         """The donors for each comparison."""
@@ -102,13 +104,13 @@ class Plan:
     @property
     def baseline(self) -> Baseline:
         """That of the model, or of the first fold's."""
-        return self._baseline(self.inputs.outputs.parts[0])
+        return self._baseline(self.inputs.scoring.outputs.parts[0])
 
     def _baseline(self, outputs: Outputs) -> Baseline:
         return Baseline(outputs.model, outputs.table, outputs.arrays(self.inputs.scoring.responses))
 
     def choose_evaluator(self, announce: Callable[[str], None]) -> Choice:
-        outputs, responses = self.inputs.outputs, self.inputs.scoring.responses
+        outputs, responses = self.inputs.scoring.outputs, self.inputs.scoring.responses
         if not isinstance(outputs, OutOfFold):
             return self._choose(outputs, announce)
         choices = [self._choose(part, announce, len(outputs.parts)) for part in outputs.parts]
@@ -122,15 +124,15 @@ class Plan:
         self, outputs: Outputs, announce: Callable[[str], None], n_folds: int = 1
     ) -> Choice:
         inputs = self.inputs
-        repeats = inputs.expected_repeats if self.description.has_repeats else 1
+        repeats = inputs.options.expected_repeats if self.description.has_repeats else 1
         workload = Workload(
-            features=inputs.columns,
+            features=inputs.features.columns,
             n_repeats=math.ceil(repeats * self.cost / n_folds),
-            disjoint=inputs.disjoint and inputs.options.method is None,
+            disjoint=inputs.features.are_disjoint and inputs.options.method is None,
             predict_seconds=outputs.calls.seconds,
-            n_threads=inputs.n_jobs,
+            n_threads=inputs.settings.n_jobs,
             announce=announce,
-            ranked=any(metric.ranks for metric in inputs.metrics),
+            ranked=any(metric.ranks for metric in inputs.scoring.metrics),
             default_threads=self._threads,
         )
         return choose(
@@ -138,8 +140,8 @@ class Plan:
         )
 
 
-class Method:
-    """The user's choice of method. Its members are private because its subclasses are public."""
+class Method(MethodOption):
+    """The user's choice of comparisons."""
 
     _why_not_cv = ""
     """Why it cannot be cross-validated, if it cannot."""
@@ -147,10 +149,10 @@ class Method:
     def _plan(self, inputs: Inputs) -> Plan:
         raise NotImplementedError
 
-    def _check(self, features: Sequence[Feature], shuffle: Shuffle) -> None:
+    def _check(self, features: Features, shuffle: Shuffle) -> None:
         """Raise unless features can be shuffled on top of each other."""
         name = type(self).__name__
-        if not are_disjoint(features):
+        if not features.are_disjoint:
             raise ValueError(
                 f"{name} needs groups that do not overlap. Give each column one group."
             )

@@ -1,23 +1,22 @@
 """Importance by refitting without a feature, and the selections built on that."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
 from permview._adapters.data import as_table
-from permview._adapters.data.features import Feature
 from permview._adapters.data.truth import index_order, read_truth
 from permview._base.draws import Draws
-from permview._base.finding import Finding
 from permview._base.types import Description
-from permview._inputs import Inputs
-from permview._inputs.options import Options
-from permview._inputs.refit import Refit, check_refittable
 from permview._importance.methods.base import Comparison, Method, Plan, Slice
 from permview._importance.methods.refitting import Refitting
 from permview._importance.methods.stepwise import StepwisePlan, checked_steps
+from permview._inputs import Inputs
+from permview._inputs.features import Features
+from permview._inputs.options import Options
+from permview._inputs.refit import Refit, check_refittable
 from permview._metrics.base import Losses
 from permview._predict.choose import Choice
 from permview._shuffles import Shuffle
@@ -69,7 +68,7 @@ class DropColumn(Method):
 
     __module__ = "permview"  # pickles then name it by its public path
     _why_not_cv = "it has training rows of its own. Leave out cv or method"
-    _findings: tuple[Finding, ...] = ()
+    _refits = True
     _fit_params: Mapping[str, Any] | None = None
 
     def __init__(
@@ -102,12 +101,12 @@ class DropColumn(Method):
         state = {"_select": self._select, "_steps": self._steps, "_fit_params": self._fit_params}
         return DropColumn, rows, state
 
-    def _check(self, features: Sequence[Feature], shuffle: Shuffle) -> None:
+    def _check(self, features: Features, shuffle: Shuffle) -> None:
         if self._select:
             super()._check(features, shuffle)
 
     def _plan(self, inputs: Inputs) -> Plan:
-        model = inputs.outputs.model.estimator
+        model = inputs.scoring.outputs.model.estimator
         check_refittable(model, "DropColumn", ", or leave out method to shuffle instead")
         for name in inputs.options.given().keys() & {"shuffle", "n_repeats", "max_samples"}:
             raise ValueError(f"DropColumn refits once and shuffles nothing. Leave out {name}.")
@@ -122,7 +121,7 @@ class DropColumn(Method):
         plan.unshuffled = Draws.unshuffled(inputs.table.n_rows)
         fit_params = {**(inputs.options.fit_params or {}), **(self._fit_params or {})}
         refit = Refit(model, self._truth, seed=inputs.shuffler.seed, fit_params=fit_params)
-        keys, needs_model = list(inputs.predictions), bool(inputs.scoring.model_scorers)
+        keys, needs_model = list(inputs.scoring.predictions), bool(inputs.scoring.model_scorers)
         plan.evaluator = Refitting(refit, self._table, inputs.table, keys, needs_model)
         return plan
 
@@ -148,7 +147,10 @@ class _ForwardPlan(StepwisePlan, _RefitPlan):
     """Starts with every feature left out. Putting one back makes the loss fall."""
 
     def comparisons(self, work: Slice) -> list[Comparison]:
-        union, out = self.inputs.union, set(range(len(self.inputs.features))) - set(work.taken)
+        union, out = (
+            self.inputs.features.union,
+            set(range(len(self.inputs.features))) - set(work.taken),
+        )
         return [Comparison(key, union(out), union(out - {key})) for key in work.keys]
 
     def share(self, rise: Losses) -> Losses:

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from permview._inputs import Inputs
 from permview._importance.methods.base import Plan
+from permview._inputs import Inputs
 from permview._predict.base import Evaluator
 from permview._predict.choose import Choice
 from permview._predict.plain import Plain
@@ -26,7 +26,7 @@ class ExactPlan(Plan):
             self.description, title="Exact permutation importance", exact=True
         )
         self._choice: Choice | None = None
-        n, n_features = inputs.n_scored, len(inputs.features)
+        n, n_features = inputs.shuffler.n_scored, len(inputs.features)
         self.cost = n
         if n * n * n_features <= MAX_ROWS:
             tables = tables_needed(inputs, Plain(self.baseline))
@@ -44,7 +44,7 @@ class ExactPlan(Plan):
         self._choice = self._choice or super().choose_evaluator(announce)
         findings = self._choice.findings
         if self.inputs.options.engine == "plain":  # it was not probed
-            findings = probe(self.baseline, self.inputs.columns).findings
+            findings = probe(self.baseline, self.inputs.features.columns).findings
         if any(finding.kind == "batch_dependent" for finding in findings):
             raise ValueError(
                 "n_repeats='exact' needs a model that predicts each row on its own, and this one "
@@ -57,11 +57,11 @@ def objection(inputs: Inputs) -> str:
     """Why these options have no exact form, if they have none."""
     if inputs.options.method is not None:
         return f"measures one feature at a time. {_INSTEAD}, or leave out method"
-    if inputs.sampled:
+    if inputs.shuffler.samples:
         return f"uses every row. {_INSTEAD}, or leave out max_samples"
-    if not inputs.shuffle._uniform:
+    if not inputs.rows.shuffle._uniform:
         return f"is the mean of plain shuffles. {_INSTEAD}, or leave out shuffle"
-    for metric in inputs.metrics:
+    for metric in inputs.scoring.metrics:
         if not metric.is_row_mean:
             return (
                 f"needs a mean of per-row losses, which {metric.name} is not. {_INSTEAD}, or "
@@ -74,12 +74,12 @@ def objection(inputs: Inputs) -> str:
 def tables_needed(inputs: Inputs, evaluator: Evaluator) -> int:
     """The work of exact mode, in repeats of one feature. Counting stops once it is too much."""
     tables = 0
-    for columns in inputs.columns:
+    for columns in inputs.features.columns:
         n_levels = int(evaluator.levels(columns).max()) + 1
-        is_swept = inputs.disjoint and evaluator.can_sweep(columns)
+        is_swept = inputs.features.are_disjoint and evaluator.can_sweep(columns)
         # A sweep was measured to cost about as much as 8 tables, and more with many levels.
         tables += 8 + n_levels // 256 if is_swept else n_levels
-        if tables * inputs.n_scored > MAX_ROWS:
+        if tables * inputs.shuffler.n_scored > MAX_ROWS:
             break
     return tables
 
@@ -87,4 +87,4 @@ def tables_needed(inputs: Inputs, evaluator: Evaluator) -> int:
 def tables_if_allowed(inputs: Inputs, evaluator: Evaluator) -> float:
     """`tables_needed`, or infinity where exact mode would refuse."""
     tables = np.inf if objection(inputs) else tables_needed(inputs, evaluator)
-    return tables if tables * inputs.n_scored <= MAX_ROWS else np.inf
+    return tables if tables * inputs.shuffler.n_scored <= MAX_ROWS else np.inf

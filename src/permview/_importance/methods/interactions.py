@@ -9,9 +9,10 @@ import numpy as np
 
 from permview._adapters.data.features import Feature
 from permview._base.types import Floats
-from permview._inputs import Inputs
-from permview._inputs.options import Options, is_whole
 from permview._importance.methods.base import Comparison, Method, Plan, Slice
+from permview._inputs import Inputs
+from permview._inputs.features import Features
+from permview._inputs.options import Options, is_whole
 from permview._metrics.base import BoundMetric
 from permview._metrics.interaction import SquaredChange
 from permview._metrics.outputs import ModelError
@@ -96,11 +97,11 @@ class _PairsPlan(Plan):
         members = [(inputs.features[first], inputs.features[second]) for first, second in pairs]
         self._halves = [(first.columns, second.columns) for first, second in members]
         features = [
-            Feature(f"{first.name} × {second.name}", inputs.union(pair))
+            Feature(f"{first.name} × {second.name}", inputs.features.union(pair))
             for pair, (first, second) in zip(pairs, members, strict=True)
         ]
-        super().__init__(inputs.with_features(features))
-        [metric] = inputs.metrics
+        super().__init__(inputs.with_features(Features(features)))
+        [metric] = inputs.scoring.metrics
         assert isinstance(metric, SquaredChange)
         self.description = replace(
             self.description,
@@ -116,7 +117,7 @@ class _PairsPlan(Plan):
         for key in work.keys:
             first, second = self._halves[key]
             comparisons += [
-                Comparison(key, first, self.inputs.columns[key]),
+                Comparison(key, first, self.inputs.features[key].columns),
                 Comparison(key, second, ()),
             ]
         return comparisons
@@ -165,8 +166,8 @@ def _positions(pair: tuple[Any, Any], inputs: Inputs) -> tuple[int, int]:
         if member in names:
             found.append(names.index(member))
             continue
-        columns = inputs.header.find(member, "Interactions")
-        found += [at for at, own in enumerate(inputs.columns) if columns[0] in own]
+        columns = inputs.rows.header.find(member, "Interactions")
+        found += [at for at, own in enumerate(inputs.features.columns) if columns[0] in own]
     if len(set(found)) != 2:
         raise ValueError(f"Interactions: {pair!r} are not two of the features that are measured.")
     return found[0], found[1]

@@ -1,14 +1,13 @@
 """Shapley values, from random orders in which the features are shuffled."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from permview._adapters.data.features import Feature
 from permview._base.draws import Draws
-from permview._inputs import Inputs
 from permview._importance.methods.base import Comparison, Method, Plan, Slice
+from permview._inputs import Inputs
+from permview._inputs.features import Features
 from permview._metrics.base import Losses
 from permview._shuffles import Shuffle
 
@@ -38,7 +37,7 @@ class Shapley(Method):
     def __repr__(self) -> str:
         return "Shapley()"
 
-    def _check(self, features: Sequence[Feature], shuffle: Shuffle) -> None:
+    def _check(self, features: Features, shuffle: Shuffle) -> None:
         super()._check(features, shuffle)
         if len(features) > MAX_FEATURES:
             raise ValueError(
@@ -47,10 +46,10 @@ class Shapley(Method):
             )
 
     def _plan(self, inputs: Inputs) -> Plan:
-        scores = [metric.is_score for metric in inputs.metrics]
+        scores = [metric.is_score for metric in inputs.scoring.metrics]
         if all(scores):
             return _ShapleyPlan(inputs)
-        if any(scores) or inputs.sampled or inputs.options.shuffle is not None:
+        if any(scores) or inputs.shuffler.samples or inputs.options.shuffle is not None:
             raise ValueError(
                 "Shapley with scoring='prediction' compares each row with a fixed background. "
                 "Leave out other metrics, max_samples and shuffle."
@@ -69,7 +68,7 @@ class _ShapleyPlan(Plan):
 
     def comparisons(self, work: Slice) -> list[Comparison]:
         rng = np.random.default_rng([self.inputs.shuffler.seed, work.repeats.start, 1])
-        order, union = rng.permutation(len(work.keys)).tolist(), self.inputs.union
+        order, union = rng.permutation(len(work.keys)).tolist(), self.inputs.features.union
         comparisons: list[Comparison] = []
         for keys in (order, order[::-1]):
             sets = [union(keys[:end]) for end in range(len(keys) + 1)]
@@ -94,7 +93,9 @@ class _BackgroundPlan(_ShapleyPlan):
         self.description = replace(self.description, caveat=caveat)
 
     def shuffle(self, work: Slice, comparisons: list[Comparison]) -> list[Draws]:
-        return [Draws.from_single_donors(self._background, self.inputs.n_scored)] * len(comparisons)
+        return [Draws.from_single_donors(self._background, self.inputs.shuffler.n_scored)] * len(
+            comparisons
+        )
 
     def share(self, rise: Losses) -> Losses:
         return rise.map(lambda part: part.mean(axis=0, keepdims=True) / 2)

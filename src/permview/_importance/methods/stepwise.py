@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from permview._base.types import Floats
+from permview._importance.methods.base import Comparison, Method, Plan, Slice
 from permview._inputs import Inputs
 from permview._inputs.options import is_whole
-from permview._importance.methods.base import Comparison, Method, Plan, Slice
 
 MAX_MEASUREMENTS = 50_000
 """Features x steps."""
@@ -68,7 +68,7 @@ class StepwisePlan(Plan):
         self.step_sizes = range(n, n - steps, -1)
 
     def comparisons(self, work: Slice) -> list[Comparison]:
-        before, union = self.inputs.union(work.taken), self.inputs.union
+        before, union = self.inputs.features.union(work.taken), self.inputs.features.union
         return [Comparison(key, before, union([*work.taken, key])) for key in work.keys]
 
     def next_step(self, taken: tuple[int, ...], means: Floats) -> tuple[tuple[int, ...], list[int]]:

@@ -8,9 +8,9 @@ import traitlets
 from permview._base.errors import nearest
 from permview._importance.chart import Lanes, View, picture
 from permview._importance.chart.view import Sort, shared_metrics
+from permview._importance.record import Record
 from permview._importance.widget.messages import BarContent, Choices
 from permview._importance.words import metric_name
-from permview._importance.record import Record
 from permview._widget.base import BaseWidget, Data
 from permview._widget.messages import Reply
 

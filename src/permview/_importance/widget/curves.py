@@ -1,22 +1,21 @@
 """The widget's curves. They are worked out in a thread, so that a click never blocks the kernel."""
 
-import contextvars
-import threading
+import time
 from collections.abc import Callable
-from concurrent.futures import Future
-from contextlib import suppress
 
 import numpy as np
 
 from permview._adapters.data.features import Feature
 from permview._base.errors import error_text
-from permview._core.curves import Source, Tracer
 from permview._effects import words
+from permview._effects.job import EffectsJob
 from permview._effects.marks import drawing, sparkline
-from permview._importance.chart.data import BarPicture
-from permview._importance.widget.messages import CurveView, DetailReply
 from permview._effects.record import Curve, Curves
+from permview._effects.source import Source
+from permview._importance.chart.data import BarPicture
 from permview._importance.record import Record
+from permview._importance.widget.messages import CurveView, DetailReply
+from permview._run.run import Run
 
 _GRID, _SECONDS, _ROWS = 30, 3, (100, 2_000)
 """A curve takes as many rows, within these limits, as the model predicts in so many seconds."""
@@ -33,91 +32,71 @@ class LiveCurves:
     """Keeps finished curves. It holds the model only while it works."""
 
     def __init__(self, threads: bool) -> None:
-        self._threads, self._closed = threads, False
-        self._jobs: dict[tuple[Feature, int], Future[DetailReply]] = {}
-        self._sparks: dict[str, tuple[str, dict[str, str]]] | None = None
+        self._threads = threads
+        self._runs: dict[Feature, Run[Curves]] = {}
+        self._sketching: Run[Curves] | None = None
+        self._sparks: dict[str, tuple[str, dict[str, str]]] = {}
 
     def close(self) -> None:
-        self._closed = True
+        for run in filter(None, [*self._runs.values(), self._sketching]):
+            run.close()
 
-    def answer(
-        self, source: Source, record: Record, name: str, is_wanted: Callable[[], bool]
-    ) -> DetailReply:
+    def drop_all_but(self, names: list[str]) -> None:
+        """Stop work on the curves that nobody waits for."""
+        for feature, run in list(self._runs.items()):
+            if feature.name not in names and run.status == "running":
+                self._runs.pop(feature).close()
+
+    def answer(self, source: Source, record: Record, name: str) -> DetailReply:
         """The feature's curves, or word that the browser should ask again."""
         feature = _feature(source, record, record.names.index(name))
-        key = feature, len(source.models)
-        if key not in self._jobs:
+        if feature not in self._runs:
             row_seconds = source.models[0].row_seconds * _GRID * len(feature.columns)
             n_rows = int(np.clip(_SECONDS / max(row_seconds, 1e-9), *_ROWS))
-            tracer = Tracer(source, [feature], _GRID, n_rows, _MOST_COLUMNS)
             seconds = source.options.max_seconds or (None if self._threads else _BLOCKING_SECONDS)
-
-            def work() -> DetailReply:
-                dropped = threading.Event()  # it stays set, even if the feature is chosen again
-
-                def should_stop() -> bool:
-                    if self._closed or not is_wanted():
-                        dropped.set()
-                    return dropped.is_set()
-
-                curves = tracer.run(seconds, should_stop)
-                return {"pending": True} if dropped.is_set() else _reply(curves)
-
-            self._jobs[key] = self._start(work)
-        if not (job := self._jobs[key]).done():
-            return {"pending": True}
-        if not job.result().get("curves"):  # a later click tries again
-            del self._jobs[key]
-        return job.result()
+            job = EffectsJob(source, [feature], _GRID, seconds, n_rows, _MOST_COLUMNS)
+            self._runs[feature] = Run(job)
+            self._runs[feature].start(background=self._threads)
+        run, deadline = self._runs[feature], time.monotonic() + 0.05
+        while run.status == "running":  # a quick curve needs no second question
+            if time.monotonic() > deadline:
+                return {"pending": True}
+            time.sleep(0.005)
+        run.close()
+        if run.error or not run.snapshot.curves:  # a later click tries again
+            del self._runs[feature]
+        return {"error": error_text(run.error)} if run.error else _reply(run.snapshot)
 
     def sketch(self, source: Source, record: Record, on_done: Callable[[], None]) -> None:
         """Start on the bars' sparklines, once, if they are cheap."""
-        if self._sparks is not None:
+        if self._sketching:
             return
-        self._sparks = {}
         best = np.argsort(-record.first.mean, kind="stable")[:_SPARK_FEATURES].tolist()
         features = [_feature(source, record, at) for at in best if len(record.members[at]) == 1]
         n_rows = len(features) * _SPARK_GRID * min(_SPARK_ROWS, source.table.n_rows)
-        if not 0 < source.models[0].row_seconds * n_rows < _SPARK_SECONDS:
+        is_cheap = 0 < source.models[0].row_seconds * n_rows < _SPARK_SECONDS
+        if not is_cheap or source.models[0].has_many_outputs:  # many lines have no one direction
             return
-        tracer = Tracer(source, features, _SPARK_GRID, _SPARK_ROWS)
+        job = EffectsJob(source, features, _SPARK_GRID, 3 * _SPARK_SECONDS, _SPARK_ROWS)
+        run = self._sketching = Run(job)
 
-        def work() -> DetailReply:
-            if len(source.models[0].reader.outputs) > 2:  # many lines have no one direction
-                return {}
-            curves = tracer.run(3 * _SPARK_SECONDS, lambda: self._closed)
-            if curves.status == "done" and not self._closed:
-                self._sparks = _sparks(curves)
+        def changed() -> None:
+            if run.status != "running":
+                run.close()
+            if run.status == "done":
+                self._sparks = _sparks(run.snapshot)
                 on_done()
-            return {}
 
-        self._start(work)
+        run.subscribe(changed)
+        run.start(background=True)
 
     def add_sparklines(self, picture: BarPicture) -> None:
         """They are shapes without values, so a notebook may save them."""
         for row in picture["rows"]:
-            if spark := (self._sparks or {}).get(row["name"]):
+            if spark := self._sparks.get(row["name"]):
                 row["spark"], row["tip"] = spark[0], row["tip"] | spark[1]
         if self._sparks:
             picture["params"]["sparks"] = True
-
-    def _start(self, work: Callable[[], DetailReply]) -> Future[DetailReply]:
-        job: Future[DetailReply] = Future()
-
-        def run() -> None:
-            try:
-                job.set_result(work())
-            except Exception as error:  # only its text is kept: its frames hold the model
-                job.set_result({"error": error_text(error)})
-
-        if not self._threads:
-            run()
-            return job
-        context = contextvars.copy_context()
-        threading.Thread(target=context.run, args=(run,), name="permview", daemon=True).start()
-        with suppress(TimeoutError):  # a quick curve then needs no second question
-            job.result(timeout=0.05)
-        return job
 
 
 def _feature(source: Source, record: Record, at: int) -> Feature:

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from permview._importance.record import Record
 from permview._importance.widget.messages import ExampleTable, Trace
 from permview._importance.words import partners
-from permview._importance.record import Record
 from permview._view.labels import spelled
 from permview._view.numbers import column_format, count
 

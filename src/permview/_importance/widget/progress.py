@@ -3,49 +3,44 @@
 import math
 from weakref import WeakSet
 
-import numpy as np
-
-from permview._run.run import Run
-from permview._run.job import Steps
+from permview._importance.compute.job import ImportanceJob
 from permview._importance.record import Record
+from permview._run.run import Run
 from permview._view.numbers import count
 
 _CHEAP_SECONDS = 20
 _LONG_SECONDS = 10
 
 # The pace varies from slice to slice. So a run that once seemed cheap, or long, stays that way.
-_cheap: WeakSet[Run] = WeakSet()
-_long: WeakSet[Run] = WeakSet()
+_cheap: WeakSet[Run[Record]] = WeakSet()
+_long: WeakSet[Run[Record]] = WeakSet()
 
 
-def amount(run: Run | None, record: Record) -> str:
-    if run and record.status == "running":
-        progress = run.progress
-        return f"{progress.fraction:.0%}" if record.method.exact else f"repeat {progress.repeat:,}"
+def amount(record: Record) -> str:
     folds = count(len(record.folds), "fold") if record.folds else ""
-    repeats = np.array([each.first.repeats for each in record.folds or [record]])
+    repeats = record.first.repeats
     if repeats.max() <= 1:
         return folds
     fewest = f"{repeats.min():,} to " if repeats.min() < repeats.max() else ""
     text = f"{fewest}{count(repeats.max(), 'repeat')}"
-    return f"{folds} · {text} each" if folds else text
+    return f"{folds} · {text}" if folds else text
 
 
-def advice(run: Run, engine: Steps) -> str:
+def advice(run: Run[Record], job: ImportanceJob) -> str:
     """What would make a long run faster."""
     if run.seconds + (run.progress.seconds_left or 0) > _LONG_SECONDS:
         _long.add(run)
-    return engine.advice if run in _long else ""
+    return job.advice if run in _long else ""
 
 
-def actions(run: Run, engine: Steps, record: Record) -> list[str]:
-    exact_seconds = engine.exact_seconds
+def actions(run: Run[Record], job: ImportanceJob, record: Record) -> list[str]:
+    exact_seconds = job.exact_seconds
     if exact_seconds < _CHEAP_SECONDS:
         _cheap.add(run)
     offers = {
         "more": record.status == "done" and record.method.has_repeats,
         "exact": run in _cheap and math.isfinite(exact_seconds),
-        "regroup": engine.width > 1 and record.first.sense != "interaction",
+        "regroup": job.width > 1 and record.first.sense != "interaction",
         "examples": not record.method.pairs,
     }
     return [action for action, offered in offers.items() if offered]

@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from permview._run.run import Run
-from permview._run.job import Steps
 from permview._importance.chart import Lanes
+from permview._importance.compute.job import ImportanceJob
+from permview._importance.record import Record
 from permview._importance.result import Result
 from permview._importance.widget import groups, progress
 from permview._importance.widget.bars import BarsWidget
@@ -17,7 +17,7 @@ from permview._importance.widget.call import Call
 from permview._importance.widget.curves import LiveCurves
 from permview._importance.widget.details import example_tables, trace
 from permview._importance.widget.messages import BarContent, DetailReply
-from permview._importance.record import Record
+from permview._run.run import Run
 from permview._view.document import Document
 from permview._widget import host
 from permview._widget.job import JobWidget
@@ -30,7 +30,7 @@ _MORE_REPEATS = 20
 class _Step:
     """A run that a button replaced, kept for Undo."""
 
-    run: Run
+    run: Run[Record]
     was_running: bool
     selected: list[str]
 
@@ -58,17 +58,18 @@ class Widget(BarsWidget[Record], JobWidget[Record, Result]):
 
     _public = Result
 
-    def __init__(self, source: Run | Record, top: int) -> None:
+    def __init__(self, source: Run[Record] | Record, top: int) -> None:
         self._history: list[_Step] = []
         self._call = Call.under_way()
         self._curves = LiveCurves(host.detect().threads)
         super().__init__(top, source=source)
+        self.observe(lambda change: change.owner._curves.drop_all_but(change.new[-1:]), "selected")
 
     def more(self, n: int = _MORE_REPEATS) -> None:
         """Add `n` repeats for every feature. The default is 20."""
         if not self._run:
             raise ValueError("This widget shows a finished result. Explain the model to go on.")
-        self._run.more(n)
+        self._more(n)
         self._changed(urgent=True)
 
     def _records(self, record: Record) -> list[Record]:
@@ -87,16 +88,16 @@ class Widget(BarsWidget[Record], JobWidget[Record, Result]):
         return self._data().frame()
 
     def _amount(self, record: Record) -> str:
-        return progress.amount(self._run, record)
+        return progress.amount(record)
 
     def _controls(self, record: Record) -> Controls:
         controls = super()._controls(record)
-        if (run := self._run) and (engine := run.engine):
-            controls["actions"] += progress.actions(run, engine, record)
+        if (run := self._run) and (job := self._job):
+            controls["actions"] += progress.actions(run, job, record)
             controls["actions"] += ["undo"] if self._history else []
-            controls["call"] = self._call.text(engine.options, run.extra)
+            controls["call"] = self._call.text(job.options, job.extra)
             if not run.reason:
-                controls["note"] = f"{controls['note']} {progress.advice(run, engine)}".strip()
+                controls["note"] = f"{controls['note']} {progress.advice(run, job)}".strip()
         return controls
 
     def _content(self, record: Record) -> BarContent:
@@ -124,8 +125,8 @@ class Widget(BarsWidget[Record], JobWidget[Record, Result]):
         return " ".join(sentences)
 
     def _findings(self, record: Record) -> list[Advice]:
-        engine = self._run.engine if self._run else None
-        kinds = ("correlated", "duplicate") if engine and engine.width > 1 else ()
+        job = self._job
+        kinds = ("correlated", "duplicate") if job and job.width > 1 else ()
         return [
             {"message": each.message, "features": list(each.features) if each.kind in kinds else []}
             for each in record.all_findings
@@ -139,11 +140,11 @@ class Widget(BarsWidget[Record], JobWidget[Record, Result]):
         if command["type"] == "regroup":
             self._regroup(command["features"])
         elif command["type"] == "exact" and not self._data().method.exact:
-            self._replace(self._engine().variant(n_repeats="exact"), self.selected)
+            self._replace(self._open_job().variant(n_repeats="exact"), self.selected)
         elif command["type"] == "undo":
             self._undo()
         elif command["type"] == "more" and self._run:
-            self._run.more(_MORE_REPEATS, self._host.threads)
+            self._more(_MORE_REPEATS, self._host.threads)
         return super()._obey(command)
 
     def _run_changed(self) -> None:
@@ -160,23 +161,32 @@ class Widget(BarsWidget[Record], JobWidget[Record, Result]):
         super()._release()
 
     def _sketch(self) -> None:
-        engine = self._run and self._run.engine
+        job = self._job
         with suppress(ValueError):  # the model makes no predictions
-            if engine and self._host.audience == "live" and (source := engine.curve_source()):
+            if job and self._host.audience == "live" and (source := job.curve_source()):
                 self._curves.sketch(source, self._data(), lambda: self._changed(urgent=True))
 
     def _curve(self, name: str) -> DetailReply:
-        if (source := self._engine().curve_source()) is None:
+        if (source := self._open_job().curve_source()) is None:
             return {}
-        return self._curves.answer(source, self._data(), name, lambda: name in self.selected[-1:])
+        return self._curves.answer(source, self._data(), name)
 
     def _examples(self, name: str) -> DetailReply:
-        return {"tables": example_tables(self._engine().detail(name, self._metric(self._data())))}
+        return {"tables": example_tables(self._open_job().detail(name, self._metric(self._data())))}
 
-    def _engine(self) -> Steps:
-        if self._run is None or self._run.engine is None:
+    @property
+    def _job(self) -> ImportanceJob | None:
+        job = self._run and self._run.job
+        return job if isinstance(job, ImportanceJob) else None
+
+    def _open_job(self) -> ImportanceJob:
+        if self._job is None:
             raise ValueError("The model was released. Run the cell again.")
-        return self._run.engine
+        return self._job
+
+    def _more(self, n_repeats: int, background: bool | None = None) -> None:
+        assert self._run
+        self._run.extend(lambda: self._open_job().more(n_repeats), background)
 
     def _regroup(self, features: list[str]) -> None:
         result = self._data()
@@ -185,17 +195,17 @@ class Widget(BarsWidget[Record], JobWidget[Record, Result]):
                 "groups": groups.merged(result, features),
                 "features": None,
             }
-            if self._engine().options.features is not None:  # it may name groups now gone
+            if self._open_job().options.features is not None:  # it may name groups now gone
                 options["features"] = [column for each in result.members for column in each]
-            self._replace(self._engine().variant(**options), selected=[])
+            self._replace(self._open_job().variant(**options), selected=[])
             if not any(self._view.finds(*each) for each in groups.added(result, self._data())):
                 self._view = replace(self._view, query="")
 
-    def _replace(self, engine: Steps, selected: list[str]) -> None:
+    def _replace(self, job: ImportanceJob, selected: list[str]) -> None:
         assert self._run is not None
         self._history.append(_Step(self._run, self._run.status == "running", self.selected))
         self._run.pause()
-        run = Run(engine)
+        run = Run(job)
         self._follow(run)
         self.selected = selected
         run.start(background=self._host.threads)
@@ -211,7 +221,7 @@ class Widget(BarsWidget[Record], JobWidget[Record, Result]):
             step.run.resume(self._host.threads)
 
 
-def launch(run: Run, top: int, background: bool | None) -> Widget:
+def launch(run: Run[Record], top: int, background: bool | None) -> Widget:
     """The widget of `run`, started."""
     widget = Widget(run, top)
     widget._start(background)
