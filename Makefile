@@ -25,7 +25,7 @@ test-hosts: $(VENV)/.test
 # The core tests as on a platform that has neither numba nor treelite. shap itself needs numba.
 test-bare: $(VENV)/.test
 	PYTHONPATH=$(abspath tests/installs/absent) $(BIN)/pytest --numprocesses 2 -k "not with_shap" \
-	  tests/test_parity.py tests/engine/test_options.py tests/methods/test_methods.py tests/installs
+	  tests/importance/test_parity.py tests/importance/test_options.py tests/importance/methods/test_methods.py tests/installs
 
 # Fails if a platform would have to build a dependency from source.
 wheels: | $(BIN)/uv

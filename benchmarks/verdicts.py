@@ -5,7 +5,7 @@ comparisons and segments.
 
 Each case has a strong, a weak and a useless feature. The useless one has nothing to do with y, but
 the model uses it. The truth comes from a plain loop over 100,000 fresh rows, or 20,000 for each
-fold's model. tests/engine/test_coverage.py runs short versions.
+fold's model. tests/stats/test_coverage.py runs short versions.
 """
 
 import os

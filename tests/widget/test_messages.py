@@ -110,7 +110,7 @@ def test_report_is_the_result_s(finished):
 def test_curve_is_sent_for_the_selected_feature(finished):
     finished.widget.selected = LEGS[:1]
     finished.send("curve", id="1", feature=LEGS[0])
-    assert finished.reply.keys() & {"curves", "pending"}  # tests/curves waits for them
+    assert finished.reply.keys() & {"curves", "pending"}  # tests/effects waits for them
 
 
 def test_poll_sends_the_state(finished):
@@ -257,7 +257,7 @@ def test_the_last_change_before_a_long_fit_is_sent():
     browser.waits(lambda state: state["controls"]["text"].startswith("fitting fold 3 of 3"))
     fits.release()
     browser.reaches("done")
-    assert browser.state["controls"]["text"] == "Done · 3 folds · 2 repeats each"
+    assert browser.state["controls"]["text"] == "Done · 3 folds · 2 repeats"
     browser.widget.close()
 
 

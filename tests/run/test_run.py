@@ -148,7 +148,7 @@ def flaky(fails_at):
 
 
 def test_a_failure_keeps_the_finished_repeats_and_can_be_retried(recwarn):
-    run = run_of(flaky(12), n_repeats=200)
+    run = run_of(flaky(30), n_repeats=200)
     run.start(background=True)
     with pytest.raises(OSError, match="out of cheese"):
         run.result()

@@ -44,7 +44,7 @@ def test_the_published_breast_cancer_figures():
     data = load_breast_cancer(return_X_y=True, as_frame=True)
     X_train, X_test, y_train, y_test = train_test_split(*data, random_state=42)
     tree = DecisionTreeClassifier(max_depth=5, random_state=42).fit(X_train, y_train)
-    published = pd.read_csv(Path(__file__).with_name("breast_cancer_tree.csv"), index_col=0)
+    published = pd.read_csv(Path(__file__).parents[1] / "breast_cancer_tree.csv", index_col=0)
     once = permview.importance(
         tree,
         X_test,
