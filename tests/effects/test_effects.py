@@ -29,7 +29,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import permview
 from permview._effects import job as tracer
-from permview._predict import pairs, trees
+from permview._predict.families import tiled, trees
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(120, 3))
@@ -83,7 +83,7 @@ def assert_equals_sklearn(result, model, **options):
 )
 def test_every_evaluator_equals_brute_force(engine, model, y, monkeypatch):
     monkeypatch.setattr(trees, "MIN_WALKS", 0)
-    monkeypatch.setattr(pairs, "MIN_NANOSECONDS", 0)
+    monkeypatch.setattr(tiled, "MIN_NANOSECONDS", 0)
     model = clone(model).fit(X, y)
     asked = engine if engine in ("plain", "batched") else "auto"
     result = permview.effects(model, X, grid_resolution=6, engine=asked)

@@ -2,10 +2,18 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Literal
+
+Obstacle = Literal["scorer", "numba", "column_order", "other_columns", "subclass"]
+"""A cause of a slow run that the user can remove."""
 
 
 class Unsupported(Exception):
     """A shortcut cannot be taken. The message says why, and ends up in `Result.engine`."""
+
+    def __init__(self, message: str, *obstacles: Obstacle) -> None:
+        super().__init__(message)
+        self.obstacles = frozenset(obstacles)
 
 
 def some(items: Iterable[object], limit: int = 6) -> str:

@@ -22,7 +22,7 @@ from permview._effects.record import Curve, Curves
 from permview._effects.source import Fitted, Reader, Source
 from permview._predict.base import Baseline, Evaluator, Request, Workload
 from permview._predict.choose import Choice, choose
-from permview._predict.loading import Watcher, watched_by
+from permview._predict.jit.loading import Watcher, watched_by
 from permview._predict.threads import openmp_threads
 from permview._run.job import Job, Progress
 from permview._run.shuffles import SharedOut, Work

@@ -8,6 +8,7 @@ import numpy as np
 
 from permview._adapters.data import Table
 from permview._adapters.models import Model
+from permview._base.errors import Obstacle
 from permview._base.errors import Unsupported as Unsupported
 from permview._base.finding import Finding
 from permview._base.types import Array, Columns, Floats, Indices, Predictions
@@ -78,21 +79,25 @@ class Evaluator:
     baseline: Baseline
     remark = ""
     """Anything more that `Result.engine` should say."""
+    obstacles: frozenset[Obstacle] = frozenset()
+    """What keeps it, or a model inside it, from a faster path."""
     findings: tuple[Finding, ...] = ()
     is_checked = False
     """Whether it has already compared itself with the model on the hardest rows."""
+    has_steps = False
+    """Whether it runs a pipeline's steps before another evaluator."""
     calls_model = True
     """Whether the work is the model's own, and so is spread over joblib workers."""
     one_pass = False
     """Whether many features and repeats cost little more than one."""
     link: Link
-    slack = 0.0
+    margin_error = 0.0
     """For a shortcut that works out margins: the most by which one can differ from the model's."""
 
     @property
     def family(self) -> str:
         """The name without any mention of a pipeline's steps."""
-        return self.name.partition(" after ")[0]
+        return self.name
 
     def needs_own_baseline(self, sampled: bool) -> bool:
         """Whether `Baseline.predictions` cannot stand for a request that shuffles no column."""
@@ -107,7 +112,7 @@ class Evaluator:
 
     def rounding(self, method: str, values: Array) -> Array | None:
         """How far each of these predictions may be from the model's. None if they are its own."""
-        return self.link.rounding(method, values, self.slack) if self.slack else None
+        return self.link.rounding(method, values, self.margin_error) if self.margin_error else None
 
     def levels(self, columns: Columns) -> Indices:
         """A number for each row. Rows that share one are the same donor to the model."""

@@ -91,8 +91,8 @@ class Batched(Evaluator):
         given = codes[donors]
         moved = given != codes[own]
         rows, donors = own[moved], donors[moved]
-        copies, pairs = pd.factorize(rows * len(codes) + given[moved])
-        first = np.empty(len(pairs), dtype=np.intp)
+        copies, distinct = pd.factorize(rows * len(codes) + given[moved])
+        first = np.empty(len(distinct), dtype=np.intp)
         first[copies] = np.arange(len(copies))
         return Work(request.columns, rows[first], donors[first], own, moved, copies)
 

@@ -5,17 +5,18 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
+from permview._base.errors import Obstacle
 from permview._base.finding import Finding
 from permview._metrics.base import BoundMetric
 from permview._predict.advice import advise
 from permview._predict.base import Baseline, Evaluator, Unsupported, Workload
 from permview._predict.batched import Batched
-from permview._predict.categories import numbered_path
-from permview._predict.combined import combined_path
+from permview._predict.compose.combined import combined_path
+from permview._predict.compose.pipeline import pipeline_path
+from permview._predict.compose.real_steps import real_steps_path
+from permview._predict.compose.text_categories import text_categories_path
 from permview._predict.families import FAMILY_PATHS, FastPath
 from permview._predict.hard_rows import hard_requests
-from permview._predict.mixing import mixing_path
-from permview._predict.pipeline import pipeline_path
 from permview._predict.plain import Plain
 from permview._predict.probe import Probed, probe
 from permview._predict.rounding import check_shuffles
@@ -26,21 +27,32 @@ __all__ = ["Choice", "Workload", "choose"]
 class Choice(NamedTuple):
     evaluator: Evaluator
     reason: str
+    """The text of `Result.engine`. It is for people: code reads `kind` and `obstacles`."""
     findings: tuple[Finding, ...] = ()
     advice: str = ""
     """What the user could change to make a long run faster."""
+
+    @property
+    def kind(self) -> str:
+        """The evaluator's family, such as "plain", "batched" or "trees"."""
+        return self.evaluator.family
+
+    @property
+    def obstacles(self) -> frozenset[Obstacle]:
+        return self.evaluator.obstacles
 
 
 def choose(
     baseline: Baseline, workload: Workload, engine: str, scorers: Sequence[BoundMetric]
 ) -> Choice:
     choice = _Chooser().choose(baseline, workload, engine, scorers)
-    advice = advise(baseline.model, workload, choice.reason) if engine == "auto" else ""
-    return choice._replace(advice=advice)
+    if engine != "auto":
+        return choice
+    return choice._replace(advice=advise(baseline.model, workload, choice.kind, choice.obstacles))
 
 
 class _Chooser:
-    """Chooses for a model, and as `Parts`, for the models inside it."""
+    """Chooses for a model, and for the models inside it."""
 
     def __init__(self) -> None:
         self._probed: list[tuple[Baseline, Probed]] = []
@@ -53,21 +65,21 @@ class _Chooser:
             return Choice(Plain(baseline, scorers), reason)
         if engine == "plain":
             return Choice(Plain(baseline), "plain: as asked")
-        why = "as asked"
+        why = Unsupported("as asked")
         if engine == "auto":
             try:
                 fast = self.fast(baseline, workload, check=True)
             except Unsupported as refusal:
-                why = str(refusal)
+                why = refusal
             else:
                 reasons = [f"{fast.name}: checked against the model", fast.remark]
                 return Choice(fast, "; ".join(filter(None, reasons)), fast.findings)
-        if (found := self._probe(baseline, workload)).obstacle:
-            return Choice(Plain(baseline), f"plain: {found.obstacle}", found.findings)
+        if (found := self._probe(baseline, workload)).why_not:
+            return Choice(Plain(baseline), f"plain: {found.why_not}", found.findings)
         return Choice(self._batched(baseline, workload, why), f"batched: {why}", found.findings)
 
     def fast(self, baseline: Baseline, workload: Workload, check: bool = False) -> Evaluator:
-        """Parts are checked on shuffled rows only as a whole, which takes one call of the model."""
+        """Only the outermost evaluator gets the `check`, which then covers those inside it."""
         first = None
         for fast_path in self._paths():
             try:
@@ -76,47 +88,51 @@ class _Chooser:
                         _check(evaluator, baseline, workload)
                     return evaluator
             except Unsupported as refusal:
-                first = first or str(refusal)
-        raise Unsupported(first or "this model has no faster path")
+                first = first or refusal
+        raise first or Unsupported("this model has no faster path")
 
     def best(self, baseline: Baseline, workload: Workload) -> Evaluator:
         try:
             return self.fast(baseline, workload)
         except Unsupported as refusal:
-            return self._batched(baseline, workload, str(refusal))
+            return self._batched(baseline, workload, refusal)
 
     def each(self, jobs: Sequence[tuple[Baseline, Workload]]) -> list[Evaluator]:
-        found: list[Evaluator | str] = []
-        for job in jobs:
+        found: list[Evaluator | Unsupported] = []
+        for baseline, workload in jobs:
             try:
-                found.append(self.fast(*job))
+                found.append(self.fast(baseline, workload))
             except Unsupported as refusal:
-                found.append(str(refusal))
-        if all(isinstance(each, str) for each in found):
-            raise Unsupported(found[0])
+                found.append(refusal)
+        refusals = [each for each in found if isinstance(each, Unsupported)]
+        if len(refusals) == len(jobs):
+            raise refusals[0]
         return [
-            self._batched(*job, f"{type(job[0].model.estimator).__name__} is batched, since {each}")
-            if isinstance(each, str)
+            self._batched(*job, each, f"{type(job[0].model.estimator).__name__} is batched, since ")
+            if isinstance(each, Unsupported)
             else each
             for job, each in zip(jobs, found, strict=True)
         ]
 
     def row_by_row(self, baseline: Baseline, workload: Workload) -> Probed:
-        if (found := self._probe(baseline, workload)).obstacle:
+        if (found := self._probe(baseline, workload)).why_not:
             raise Unsupported("a part of the model needs whole tables")
         return found
 
     def _paths(self) -> Iterator[FastPath]:
-        yield partial(pipeline_path, parts=self)
+        yield partial(pipeline_path, chooser=self)
         yield from FAMILY_PATHS
-        yield partial(numbered_path, parts=self)
-        yield partial(combined_path, parts=self)
-        yield partial(mixing_path, parts=self)
+        yield partial(text_categories_path, chooser=self)
+        yield partial(combined_path, chooser=self)
+        yield partial(real_steps_path, chooser=self)
 
-    def _batched(self, baseline: Baseline, workload: Workload, why: str) -> Batched:
+    def _batched(
+        self, baseline: Baseline, workload: Workload, why: Unsupported, prefix: str = ""
+    ) -> Batched:
         found = self.row_by_row(baseline, workload)
         evaluator = Batched(baseline, 2 * found.noise, found.call_seconds)
-        evaluator.remark, evaluator.findings = why, found.findings
+        evaluator.remark, evaluator.obstacles = f"{prefix}{why}", why.obstacles
+        evaluator.findings = found.findings
         return evaluator
 
     def _probe(self, baseline: Baseline, workload: Workload) -> Probed:

@@ -37,23 +37,23 @@ class Link:
             margins = self.inverse(margins)
         return margins[..., 0] if margins.shape[-1] == 1 else margins
 
-    def rounding(self, method: str, values: Array, slack: float) -> Array | None:
-        """How far an error of `slack` in the margins moves these values. None for labels."""
+    def rounding(self, method: str, values: Array, margin_error: float) -> Array | None:
+        """How far an error of `margin_error` in the margins moves these values. None for labels."""
         if self.gives_labels(method):
             return None
         size, last_digit = np.abs(values), 2 * np.finfo(values.dtype).eps
         if method == "predict_proba":
             if self.log_odds:
-                return np.asarray(size * (4 * slack * (1 - size) + last_digit))
-            return np.asarray((slack + last_digit * size) * ((size > 0) & (size < 1)))
+                return np.asarray(size * (4 * margin_error * (1 - size) + last_digit))
+            return np.asarray((margin_error + last_digit * size) * ((size > 0) & (size < 1)))
         grows = method == "predict" and self.inverse is np.exp
-        return np.asarray(slack * (size if grows else 1) + last_digit * size)
+        return np.asarray(margin_error * (size if grows else 1) + last_digit * size)
 
-    def undecided(self, margins: Floats, slack: float) -> Array:
-        """Where an error of `slack` in the margins could change the label."""
+    def undecided(self, margins: Floats, margin_error: float) -> Array:
+        """Where an error of `margin_error` in the margins could change the label."""
         if margins.shape[-1] == 1:
-            return np.asarray(np.abs(margins[..., 0] - self.boundary) <= slack)
-        close = margins >= margins.max(axis=-1, keepdims=True) - slack
+            return np.asarray(np.abs(margins[..., 0] - self.boundary) <= margin_error)
+        close = margins >= margins.max(axis=-1, keepdims=True) - margin_error
         return np.asarray(np.count_nonzero(close, axis=-1) > 1)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from permview._adapters.data import Swap
-from permview._base.types import Array, Indices, Predictions
+from permview._base.types import Array, Predictions
 from permview._metrics.base import BoundMetric
 from permview._metrics.scorers import TABLES
 from permview._predict.base import Baseline, Evaluator, Request
@@ -17,6 +17,7 @@ class Plain(Evaluator):
 
     def __init__(self, baseline: Baseline, scorers: Sequence[BoundMetric] = ()) -> None:
         self.baseline, self._scorers = baseline, scorers
+        self.obstacles = frozenset(["scorer"] if scorers else [])
 
     def needs_own_baseline(self, sampled: bool) -> bool:
         # A row's prediction may depend on which rows are with it.
@@ -29,7 +30,7 @@ class Plain(Evaluator):
 
     def _repeat(self, request: Request, number: int) -> Predictions:
         model, table, methods = self.baseline.model, self.baseline.table, self.baseline.predictions
-        rows: Indices = np.arange(table.n_rows) if request.rows is None else request.rows[number]
+        rows = request.recipients[number]
         swaps = [Swap(slice(0, len(rows)), request.columns, request.donors[number])]
         answers = model.predict(table.take(rows, swaps), methods) if methods else {}
         # Copies, since a model may reuse its buffer.

@@ -53,7 +53,7 @@ _NAN = Finding(
 
 
 class Probed(NamedTuple):
-    obstacle: str = ""
+    why_not: str = ""
     """Why rows cannot be batched, if they cannot."""
     findings: tuple[Finding, ...] = ()
     noise: float = 0.0
@@ -198,10 +198,11 @@ def _as_numbers(output: Any) -> Array:
         return array.astype(float, copy=False)
     columns = [column for _, column in pd.DataFrame(array).infer_objects().items()]
     hashed = (pd.util.hash_array(np.asarray(each, dtype=str).astype(object)) for each in columns)
-    pairs = zip(columns, hashed, strict=True)
-    return np.column_stack([x if x.dtype.kind in "fiub" else h % 9973 for x, h in pairs]).astype(
-        float
-    )
+    numbers = [
+        column if column.dtype.kind in "fiub" else hashes % 9973  # small enough to be exact
+        for column, hashes in zip(columns, hashed, strict=True)
+    ]
+    return np.column_stack(numbers).astype(float)
 
 
 def _at(predictions: Predictions, rows: Indices) -> Predictions:

@@ -84,6 +84,6 @@ def check_columns(estimator: Any, table: Table) -> None:
         ours, theirs = ([str(name) for name in names] for names in (table.names, fitted))
         given = set(ours)
         if any(name in given and name != here for here, name in zip(ours, theirs, strict=False)):
-            raise Unsupported("the columns are in another order than at fit")
+            raise Unsupported("the columns are in another order than at fit", "column_order")
     if getattr(estimator, "n_features_in_", table.width) != table.width:
-        raise Unsupported("the columns are not those that the model was fitted on")
+        raise Unsupported("the columns are not those that the model was fitted on", "other_columns")

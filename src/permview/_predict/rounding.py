@@ -179,7 +179,7 @@ def _only(request: Request, marks: Array) -> Request:
 
 def check_margins(evaluator: Evaluator, margins: Floats, theirs: Predictions) -> None:
     """Raise unless the rows x outputs of `margins` give the model's answers. NaN is skipped."""
-    link, slack = evaluator.link, evaluator.slack
+    link, margin_error = evaluator.link, evaluator.margin_error
     is_known = ~np.isnan(margins[:, 0])
     margins = margins[is_known]
     for method, values in theirs.items():
@@ -187,10 +187,10 @@ def check_margins(evaluator: Evaluator, margins: Floats, theirs: Predictions) ->
         if ours.shape != values.shape:
             raise Disagreed(evaluator.name)
         if link.gives_labels(method):
-            agree = (ours == values) | link.undecided(margins, slack)
+            agree = (ours == values) | link.undecided(margins, margin_error)
         else:
             error = evaluator.rounding(method, values)
-            limit = 0 if error is None else 4 * (slack + error)
+            limit = 0 if error is None else 4 * (margin_error + error)
             agree = _agree(ours.astype(values.dtype), values, limit) | np.isnan(ours)
         if not agree.all():
             raise Disagreed(evaluator.name)
@@ -206,7 +206,9 @@ def check_shuffles(evaluator: Evaluator, model: Evaluator, requests: Sequence[Re
         for method, values in ours.items():
             if noise_between({method: values}, theirs) is not None:
                 continue
-            bound = evaluator.rounding(method, values)  # a part may work in single precision
+            bound = evaluator.rounding(
+                method, values
+            )  # an inner model may work in single precision
             if bound is None or values.shape != theirs[method].shape:
                 raise Disagreed(evaluator.name)
             limit = bound + _tolerance(values.dtype) * error_scale(values)

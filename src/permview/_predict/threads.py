@@ -1,13 +1,49 @@
-"""How many threads a compiled path uses. The numbers never depend on it."""
+"""The threads of a compiled path. The numbers never depend on it."""
 
-from typing import Any
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
+from functools import partial
+from typing import Any, TypeVar
 
 from joblib import cpu_count
+from threadpoolctl import ThreadpoolController
 
+from permview._base.cancel import checkpoint
 from permview._predict.base import Workload
+
+_Result = TypeVar("_Result")
 
 _SETTINGS = ("num_threads", "num_thread", "nthread", "nthreads", "thread_count", "n_jobs")
 """What the libraries call their own number of threads. An alias wins over ``n_jobs``."""
+
+
+def on_threads(
+    run: Callable[[int, int], _Result], ranges: Sequence[tuple[int, int]], n_threads: int
+) -> Iterator[_Result]:
+    """Yield ``run(start, stop)`` for each range, in order. `checkpoint` works inside `run`."""
+    if n_threads == 1 or len(ranges) < 2:
+        for each in ranges:
+            checkpoint()
+            yield run(*each)
+        return
+    pool = ThreadPoolExecutor(n_threads)
+    pending: deque[Future[_Result]] = deque()  # enough to keep the threads busy, and no more
+    try:
+        for each in ranges:
+            checkpoint()
+            pending.append(pool.submit(copy_context().run, partial(run, *each)))
+            if len(pending) > 2 * n_threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def blocks(n_rows: int, size: int) -> list[tuple[int, int]]:
+    return [(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
 
 
 def threads_for(model: Any, workload: Workload) -> int:
@@ -29,7 +65,8 @@ def openmp_threads() -> int:
     try:  # threadpoolctl's public way takes over 10 ms
         from sklearn.utils._openmp_helpers import _openmp_effective_n_threads
     except ImportError:
-        return 1
+        pools = ThreadpoolController().select(user_api="openmp").info()
+        return max((int(pool["num_threads"]) for pool in pools), default=1)
     return int(_openmp_effective_n_threads())
 
 

@@ -32,7 +32,7 @@ def known_name(model: Any, names: Iterable[str]) -> str | None:
     lineage, known = [class_name(kind) for kind in type(model).__mro__], set(names)
     name = next((name for name in lineage if name in known), None)
     if name and (name != lineage[0] or is_patched(model)):
-        raise Unsupported(f"this {type(model).__name__} may not predict as {name} does")
+        raise Unsupported(f"this {type(model).__name__} may not predict as {name} does", "subclass")
     return name
 
 

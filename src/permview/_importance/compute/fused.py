@@ -13,7 +13,7 @@ from permview._importance.algorithm import Algorithm
 from permview._importance.methods import Plan, Slice
 from permview._predict.base import Evaluator, Unsupported
 from permview._predict.choose import Choice
-from permview._predict.loading import load
+from permview._predict.jit.loading import load
 from permview._stats.accumulators import Moments, Tallies
 
 MIN_VALUES = 20_000_000
@@ -39,9 +39,9 @@ def compile_or_keep(
 ) -> tuple[Algorithm, Choice]:
     """The fused algorithm, or else the given one and the reason."""
     try:
-        add_up, empty = load("squares").add_up, np.empty(0)
+        add_up, empty = load("families.squared_error").add_up, np.empty(0)
         trial = (empty, empty, empty, empty, np.empty((0, 0), np.uint32))
-        load("jit").first_call(lambda: add_up(*trial), announce)
+        load("jit.compiler").first_call(lambda: add_up(*trial), announce)
     except Unsupported as refusal:
         return algorithm, choice._replace(reason=f"{choice.reason}; {refusal}")
     return _Fused(algorithm, add_up), choice

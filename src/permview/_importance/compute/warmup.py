@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager
 
 from permview._importance.compute.state import RunState
 from permview._importance.methods import Plan
-from permview._predict.loading import Watcher, watched_by
+from permview._predict.jit.loading import Watcher, watched_by
 
 
 class WarmUp:
