@@ -51,15 +51,14 @@ WITH_PARAMETER: dict[Callable[..., float], tuple[Callable[..., BoundMetric], str
 """Functions with no scorer's name: each one's form, its parameter, and whether it is a loss."""
 
 
-def vectorised_form(scorer: Any) -> Callable[[Targets], BoundMetric] | None:
-    """For a scorer from ``make_scorer``."""
-    if name := recognise.known_name(scorer):
+def vectorised_form(name: str, scorer: Any) -> Callable[[Targets], BoundMetric] | None:
+    """For a scorer from ``make_scorer``. `name` is scikit-learn's for it, if it has one."""
+    if name or not (made := recognise.recipe(scorer)):
         return VECTORISED.get(name)
-    function, arguments = recognise.function_of(scorer)
-    for known, (form, parameter, is_loss) in WITH_PARAMETER.items():
-        if function is known and arguments.keys() <= {parameter}:
-            usual = recognise.is_loss(scorer) == is_loss and not recognise.reads_scores(scorer)
-            return partial(form, **arguments) if usual else None
+    for function, (form, parameter, is_loss) in WITH_PARAMETER.items():
+        if made.function is function and made.arguments.keys() <= {parameter}:
+            usual = made.is_loss == is_loss and made.response == "predict"
+            return partial(form, **made.arguments) if usual else None
     return None
 
 

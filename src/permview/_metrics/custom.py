@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
-_RESPONSES = ("predict", "predict_proba", "decision_function")
+RESPONSES = ("predict", "predict_proba", "decision_function")
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,5 @@ class Metric:
     def __post_init__(self) -> None:
         if not callable(self.fn):
             raise TypeError(f"Metric: fn must be a function of (y_true, y_pred), not {self.fn!r}.")
-        if self.response not in _RESPONSES:
-            raise ValueError(
-                f"Metric: response must be one of {_RESPONSES}, not {self.response!r}."
-            )
+        if self.response not in RESPONSES:
+            raise ValueError(f"Metric: response must be one of {RESPONSES}, not {self.response!r}.")

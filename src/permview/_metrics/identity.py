@@ -87,8 +87,8 @@ def _parts(value: Any) -> list[Any]:
         return [each for key in sorted(value, key=str) for each in (key, value[key])]
     if isinstance(value, Metric):
         return [value.fn, {}, not value.greater_is_better, value.response]
-    if recognise.is_from_make_scorer(value):
-        return [*recognise.function_of(value), recognise.is_loss(value), value._response_method]
+    if recipe := recognise.recipe(value):
+        return list(recipe)
     if isinstance(value, partial):
         return [value.func, value.args, value.keywords]
     if inspect.ismethod(value):

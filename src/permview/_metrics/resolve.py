@@ -175,7 +175,7 @@ def _metrics(name: str, wanted: Any, outputs: Outputs) -> list[BoundMetric]:
     if not recognise.is_from_make_scorer(scorer):
         return _callable(name, scorer, outputs)
     metric = _from_make_scorer(name, standard, scorer, outputs)
-    metric.scorer, metric.sense = standard, "loss" if recognise.is_loss(scorer) else "score"
+    metric.scorer, metric.sense = standard, "loss" if recognise.is_loss(wanted) else "score"
     return [metric]
 
 
@@ -183,7 +183,8 @@ def _from_make_scorer(name: str, standard: str, scorer: Scorer, outputs: Outputs
     """A scorer from ``make_scorer``, which needs nothing of the model but one response."""
     targets = outputs.targets
     replayed = Replayed(targets, scorer, wants_labels(standard) or recognise.reads_scores(scorer))
-    if (form := vectorised_form(scorer)) and (fast := _vectorised(name, form, replayed, outputs)):
+    form = vectorised_form(standard, scorer)
+    if form and (fast := _vectorised(name, form, replayed, outputs)):
         return fast
     if targets.classes is None and not targets.multilabel and recognise.reads_scores(scorer):
         return _opaque(name, scorer, outputs)

@@ -12,11 +12,17 @@ from permview._adapters.models.wrappers import is_a
 WEIGHTS = "sample_weight"
 _FORWARDING = {
     "BaseSearchCV": "estimator",
+    "GridSearchCV": "estimator",
+    "RandomizedSearchCV": "estimator",
+    "HalvingGridSearchCV": "estimator",
+    "HalvingRandomSearchCV": "estimator",
     "CalibratedClassifierCV": "estimator",
     "TransformedTargetRegressor": "regressor",
-    "_MultiOutputEstimator": "estimator",
+    "MultiOutputClassifier": "estimator",
+    "MultiOutputRegressor": "estimator",
 }
 """Wrappers that hand their ``fit``'s keywords to a member even without metadata routing."""
+_ENSEMBLES = ("VotingClassifier", "VotingRegressor", "StackingClassifier", "StackingRegressor")
 
 
 def receiver(model: Any) -> tuple[str, Any]:
@@ -33,7 +39,7 @@ def receiver(model: Any) -> tuple[str, Any]:
 def weight_keywords(model: Any) -> list[str]:
     """The keywords under which ``model.fit`` takes weights, with metadata routing off."""
     prefix, inner = receiver(model)
-    is_ensemble = is_a(inner, "_BaseVoting", "_BaseStacking")
+    is_ensemble = is_a(inner, *_ENSEMBLES)
     if is_ensemble and not all(map(_takes_weights, members(inner).values())):
         return []
     is_default = is_a(inner, "TransformedTargetRegressor")  # it then makes a LinearRegression

@@ -11,7 +11,7 @@ from scipy import sparse
 from permview._adapters.data.features import Feature
 from permview._adapters.models.origins import Origins, trace
 from permview._adapters.models.wrappers import is_a, take_apart
-from permview._adapters.weights.own import Own, read
+from permview._adapters.weights.own import Own, is_forest, read
 from permview._base.types import Floats, Weights
 
 _UNMAPPED = (
@@ -54,7 +54,7 @@ def aligned_weights(
         note = _OF_MODEL if row is None else _OF_TARGET
         own = own if row is None else replace(own, values=row[None], targets=own.targets[:1])
     # Boosted trees each fit what the last left over, so their spread says nothing.
-    return replace(_gathered(own, owners, with_spread=is_a(final, "BaseForest")), note=note)
+    return replace(_gathered(own, owners, with_spread=is_forest(final)), note=note)
 
 
 def _target_row(own: Own, output: int | None, label: Any, classes: Any) -> Floats | None:

@@ -9,6 +9,14 @@ from permview._adapters.data import as_array
 from permview._adapters.models.wrappers import is_a
 from permview._base.types import Array, Floats
 
+_FORESTS = (
+    "RandomForestClassifier",
+    "RandomForestRegressor",
+    "ExtraTreesClassifier",
+    "ExtraTreesRegressor",
+    "RandomTreesEmbedding",
+)
+
 
 @dataclass(frozen=True)
 class Own:
@@ -36,13 +44,17 @@ def read(model: Any) -> Own | None:
     if "catboost" in library:
         change = model.get_feature_importance(type="PredictionValuesChange")
         return Own(_shares(change), "prediction change", names=model.feature_names_)
-    if is_a(model, "BaseForest"):
+    if is_forest(model):
         return _forest(model)
     if is_a(model, "OneVsRestClassifier"):
         return _one_vs_rest(model)
     if hasattr(model, "coef_"):
         return _linear(model)
     return _importances(model)
+
+
+def is_forest(model: Any) -> bool:
+    return is_a(model, *_FORESTS)
 
 
 def _shares(values: Any) -> Floats:
@@ -68,9 +80,15 @@ def _linear_booster(model: Any) -> Own:
 
 
 def _forest(model: Any) -> Own:
-    # The same as ``feature_importances_``, which checks every tree first and is ten times slower.
-    members = np.array([tree.tree_.compute_feature_importances() for tree in model.estimators_])
+    members = _by_tree(model.estimators_)
     return Own(_shares(members.sum(axis=0)), "impurity", members)
+
+
+def _by_tree(trees: Any) -> Floats:
+    """Each tree's ``feature_importances_``. The undocumented method is ten times faster."""
+    if hasattr(trees[0].tree_, "compute_feature_importances"):
+        return np.array([tree.tree_.compute_feature_importances() for tree in trees])
+    return np.array([tree.feature_importances_ for tree in trees])
 
 
 def _importances(model: Any) -> Own | None:
@@ -80,11 +98,9 @@ def _importances(model: Any) -> Own | None:
     values = np.atleast_2d(np.asarray(values, dtype=float))
     if is_a(model, "PermutationImportance"):
         return Own(values, "permutation", np.array(model.results_))
-    if is_a(model, "BaseGradientBoosting"):
-        trees = model.estimators_.ravel()
-        members = [tree.tree_.compute_feature_importances() for tree in trees]
-        return Own(values, "impurity", np.array(members))
-    if is_a(model, "BaseWeightBoosting"):
+    if is_a(model, "GradientBoostingClassifier", "GradientBoostingRegressor"):
+        return Own(values, "impurity", _by_tree(model.estimators_.ravel()))
+    if is_a(model, "AdaBoostClassifier", "AdaBoostRegressor"):
         return Own(
             values, "impurity", np.array([m.feature_importances_ for m in model.estimators_])
         )
