@@ -1,19 +1,21 @@
 """What a metric is: something that turns predictions into losses."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
 
 from permview._adapters.data.truth import Truth
 from permview._base.draws import Draws
-from permview._base.types import Array, Floats, Indices, Kind, Predictions, Sense
+from permview._base.types import Array, Floats, Indices, Kind, Predictions
+from permview._metrics.description import MetricDescription
 
 
 @dataclass(frozen=True)
 class Targets:
-    """What predictions are compared with: y, and what it means."""
+    """What a metric is bound to: y, its weights and classes, and the responses on offer."""
 
     truth: Truth
     classes: Array | None
@@ -75,74 +77,26 @@ Subsets = Callable[[Draws], Array]
 An empty mask is skipped."""
 
 
-class BoundMetric:
-    """A metric bound to its targets. The constructor raises ValueError if the two do not fit."""
+class BoundMetric(MetricDescription, ABC):
+    """Computes a metric's losses. The constructor raises ValueError if the targets do not fit."""
 
-    name = ""
-    scorer = ""
-    """scikit-learn's name for it, if it is one of that library's scorers."""
-    sense: Sense = "score"
-    baseline = np.nan
-    """The score with nothing shuffled."""
-    methods: tuple[str, ...] = ()
-    """The responses that it reads, such as ``predict_proba``."""
-    perfect: float | None = None
-    """The score of a model that makes no mistake, where that is known."""
-    positive: object = None
-    """The class that it calls positive, if it treats the two differently."""
-    ranks = True
-    """Whether it may rank the rows by their scores, so that ties between rows matter."""
-    splits: Literal["rows", "subsets"] | None = None
-    """Which parts its `Losses` have."""
-    why_whole = ""
-    """If it has neither, why not. It follows the metric's name in a sentence."""
-    holds_on_blocks = False
-    """Whether a tenth of the rows, on their own, score about as all rows do."""
-    needs_model = False
-    """Whether it needs the real model and a real table, and not only predictions."""
-    lowest = -np.inf
-    """The lowest importance that it can give."""
     rows: Indices | None = None
     """The rows that it scores, if they are one segment of X."""
-    fold_scores: tuple[float, ...] = ()
-    """After cross-validation, each fold's own baseline. NaN if it has too few rows or classes."""
-    scores_constants = True
-    """Whether a model that gives every row the same prediction has a meaningful score."""
-    is_row_mean = False
-    """Whether it is a mean of losses that each depend on one row alone."""
     squared_unit = 0.0
     """If a row's loss is a multiple of its squared error, that multiple."""
 
     def __init__(self, targets: Targets) -> None:
         self.targets, self.y, self.weights = targets, targets.truth.y, targets.truth.weights
 
-    @property
-    def is_score(self) -> bool:
-        """False if it measures the prediction itself, where there is no better or worse."""
-        return self.sense in ("score", "loss")
-
-    @property
-    def is_size(self) -> bool:
-        """Whether an importance is the mean size of the rows' own average changes."""
-        return self.sense in ("prediction", "label")
-
-    def score_rows(self, outputs: Any, rows: Indices) -> float:
-        """The unshuffled score of these rows, at the size of all. Only if it splits by subsets."""
-        raise NotImplementedError
-
     def of_key(self, rise: Losses, draws: Draws) -> Losses:
-        """What to accumulate, once the rises of a key's comparisons are added up."""
+        """The last step for a feature, after the rises in its comparisons have been added up."""
         return rise
 
+    @abstractmethod
     def losses(
         self, predictions: Predictions, draws: Draws, subsets: Subsets | None = None
     ) -> Losses:
         """The negated score, from predictions shaped (repeats, rows, ...)."""
-        raise NotImplementedError
-
-    def row_losses(self, predictions: Predictions, draws: Draws) -> Floats:
-        """Repeats x rows: each row's own loss. Only if `is_row_mean`."""
-        raise NotImplementedError
 
     def scale(self, draws: Draws) -> Losses:
         """The rise in `losses` that lowers the score by 1."""
@@ -190,6 +144,14 @@ class BoundMetric:
         return rise.by_row is not None and bool(self.weighted(rise.by_row, draws).any())
 
 
+@runtime_checkable
+class ScoresSubsets(Protocol):
+    """A metric whose `splits` is "subsets"."""
+
+    def score_rows(self, outputs: Any, rows: Indices) -> float:
+        """The unshuffled score of these rows. A sum is scaled up to the number of all rows."""
+
+
 class RowMetric(BoundMetric):
     """A score of the form ``perfect - sum(weight * row_losses) / sum(weight * row_scale)``."""
 
@@ -201,6 +163,10 @@ class RowMetric(BoundMetric):
     @property
     def top(self) -> float:
         return self.perfect
+
+    @abstractmethod
+    def row_losses(self, predictions: Predictions, draws: Draws) -> Floats:
+        """Repeats x rows: each row's own loss."""
 
     def row_scale(self, draws: Draws) -> Floats:
         return np.ones((1, draws.donors.shape[1]))
@@ -225,9 +191,9 @@ class SmoothMetric(BoundMetric):
 
     splits = "rows"
 
+    @abstractmethod
     def slopes(self, predictions: Predictions, draws: Draws) -> tuple[Floats, Floats]:
         """Each repeat's score, and repeats x rows of its derivative by the rows' weights."""
-        raise NotImplementedError
 
     def losses(
         self, predictions: Predictions, draws: Draws, subsets: Subsets | None = None

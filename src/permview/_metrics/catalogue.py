@@ -31,11 +31,11 @@ VECTORISED: dict[str, Callable[[Targets], BoundMetric]] = {
     },
     "neg_log_loss": probabilities.LogLoss,
     "neg_brier_score": probabilities.Brier,
-    "average_precision": partial(ranks.Ranking, area=ranks.average_precision),
-    "roc_auc": partial(ranks.Ranking, area=ranks.roc_auc),
+    "average_precision": partial(ranks.AreaUnderCurve, area=ranks.average_precision),
+    "roc_auc": partial(ranks.AreaUnderCurve, area=ranks.roc_auc),
     **{
         f"roc_auc_{scheme}{suffix}": partial(
-            ranks.Ranking, area=ranks.roc_auc, scheme=scheme, weighted=bool(suffix)
+            ranks.AreaUnderCurve, area=ranks.roc_auc, scheme=scheme, weighted=bool(suffix)
         )
         for scheme in ("ovr", "ovo")
         for suffix in ("", "_weighted")

@@ -15,12 +15,12 @@ import numpy as np
 from permview._base.draws import Draws
 from permview._base.types import Floats, Indices, Predictions
 from permview._base.warnings import catching
-from permview._metrics.base import BoundMetric, Losses, RowMetric, Subsets
+from permview._metrics.base import BoundMetric, Losses, RowMetric, ScoresSubsets, Subsets
 from permview._metrics.outputs.folds import OutOfFold
 from permview._metrics.outputs.responses import Outputs
 from permview._metrics.prediction import LabelChanges
-from permview._metrics.ranks import Ranking
-from permview._metrics.segments import InSegment, copy_description
+from permview._metrics.ranks import AreaUnderCurve
+from permview._metrics.segments import InSegment
 
 Bind = Callable[[Outputs, Indices | None], list[BoundMetric]]
 """Gives the run's metrics for one model's outputs, on some of the rows or on all."""
@@ -62,8 +62,6 @@ class _Fold(NamedTuple):
 class WithinFolds(BoundMetric):
     """The mean of a metric over the folds that it can score, weighted by their rows."""
 
-    scores_constants = False
-
     def __init__(
         self,
         whole: BoundMetric,
@@ -77,8 +75,8 @@ class WithinFolds(BoundMetric):
                 "metric that scores each row on its own."
             )
         super().__init__(whole.targets)
-        copy_description(whole, self)
-        self.holds_on_blocks, self.scores_constants = False, whole.scores_constants
+        self.describe_as(whole)
+        self.holds_on_blocks = False
         self._whole = whole
         self._folds = [InSegment(each.metric, each.rows, len(self.y)) for each in by_fold]
         sizes = np.array([np.sum(fold.weights) for fold in self._folds])
@@ -94,6 +92,7 @@ class WithinFolds(BoundMetric):
     def score_rows(self, outputs: Any, rows: Indices) -> float:
         scores, shares = np.full((2, len(self._folds)), np.nan)
         for at, (metric, own, of_fold) in enumerate(self._by_fold):
+            assert isinstance(metric, ScoresSubsets)
             kept = np.flatnonzero(np.isin(own, rows))
             with suppress(ValueError):  # the rows lack a class
                 if len(kept):
@@ -146,9 +145,12 @@ def _rescored(metric: BoundMetric, outputs: Outputs) -> BoundMetric:
 
 
 def _compares_rows(metric: BoundMetric, outputs: Outputs) -> bool:
-    """A user's metric does, if it stays the same when all scores move halfway to their mean."""
-    if isinstance(metric, Ranking | RowMetric) or not metric.ranks:
-        return isinstance(metric, Ranking)
+    """Whether it uses only the order of the scores, as ROC AUC does.
+
+    To test a user's metric, move all scores halfway to their mean, which keeps their order.
+    """
+    if isinstance(metric, AreaUnderCurve | RowMetric) or not metric.ranks:
+        return isinstance(metric, AreaUnderCurve)
     responses = {name: outputs.get(name) for name in metric.methods}
     gives_labels = metric.targets.classes is not None and responses.keys() & {"predict"}
     if gives_labels or any(each.dtype.kind != "f" for each in responses.values()):

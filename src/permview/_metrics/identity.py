@@ -32,7 +32,7 @@ def identity(metric: BoundMetric, scoring: Any, outputs: Outputs) -> str:
     if metric.scorer:
         return metric.scorer
     if isinstance(metric, PerQuery):
-        wanted: Any = metric._ranking
+        wanted: Any = metric.ranking
     else:
         is_default = scoring is None or isinstance(scoring, str)
         wanted = _entry(default_scoring(outputs) if is_default else scoring, metric.name)

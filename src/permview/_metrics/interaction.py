@@ -3,22 +3,25 @@
 import numpy as np
 
 from permview._base.draws import Draws
-from permview._base.types import Floats, Predictions, Sense
-from permview._metrics.base import Losses, RowMetric, Subsets
+from permview._base.types import Predictions, Sense
+from permview._metrics.base import BoundMetric, Losses, Subsets
 from permview._metrics.margin import RESPONSE, Margin, precision
 from permview._metrics.outputs.responses import Outputs
 
 
-class SquaredChange(RowMetric):
+class SquaredChange(BoundMetric):
     """Its "losses" are the outputs themselves. They are squared once a key's changes are added up.
 
     The output is the margin where the model has one. In probabilities, even a logistic regression
-    would seem to interact. After the margins come as many columns for their rounding errors.
+    would seem to interact. The first half of the last axis holds the margins, and the second
+    half their rounding errors.
     """
 
     name = scorer = "interaction"
     sense: Sense = "interaction"
-    is_row_mean = False
+    perfect = 0.0
+    ranks = False
+    splits = "rows"
     lowest = 0.0
 
     def __init__(self, outputs: Outputs) -> None:
@@ -31,7 +34,7 @@ class SquaredChange(RowMetric):
         squares = np.square(values - np.average(values, axis=0, weights=self.weights)).sum(axis=1)
         if not np.ptp(values, axis=0).any():
             raise ValueError("the model gives every row the same prediction")
-        self._scale = 4 * squares[None]
+        self._scale = 4 * squares
         self._noise = 64 * precision(raw) * float(np.abs(values).max())
 
     def losses(
@@ -40,8 +43,9 @@ class SquaredChange(RowMetric):
         values = np.concatenate(self.margin(predictions[RESPONSE]), axis=2)
         return Losses(np.zeros(len(values)), values)
 
-    def row_scale(self, draws: Draws) -> Floats:
-        return draws.at_rows(self._scale[0])
+    def scale(self, draws: Draws) -> Losses:
+        by_row = draws.at_rows(self._scale)
+        return Losses(self.total(by_row, draws), by_row)
 
     def rise(self, after: Losses, before: Losses, draws: Draws) -> Losses:
         signs = np.repeat([-1, 1], after.rows.shape[2] // 2)  # errors add up
@@ -51,4 +55,5 @@ class SquaredChange(RowMetric):
         # An additive model's changes cancel only to rounding, which a link makes larger.
         changes, errors = np.split(rise.rows, 2, axis=2)
         changes = np.where(np.abs(changes) > self._noise + errors, changes, 0)
-        return self._added_up(np.square(changes).sum(axis=2), draws)
+        by_row = np.square(changes).sum(axis=2)
+        return Losses(self.total(by_row, draws), by_row)

@@ -1,5 +1,7 @@
 """Vectorised metrics of predicted labels."""
 
+from abc import abstractmethod
+
 import numpy as np
 import pandas as pd
 
@@ -64,9 +66,9 @@ class _Confusion(_Labels, SmoothMetric):
             raise Unsuited
         self._codes, self.labels = pd.factorize(self.y, sort=True)
 
+    @abstractmethod
     def of_counts(self, counts: Floats, occurs: Array) -> tuple[Floats, Floats]:
         """The scores, and their derivatives by `counts`, which is 3 x repeats x labels."""
-        raise NotImplementedError
 
     def slopes(self, predictions: Predictions, draws: Draws) -> tuple[Floats, Floats]:
         predicted = self.predicted(predictions)
@@ -94,7 +96,7 @@ RATIOS = {
 
 
 class LabelRatio(_Confusion):
-    """Precision and its kin, for the positive label or averaged over the labels."""
+    """Precision, recall, F1 or Jaccard, for the positive label or averaged over the labels."""
 
     def __init__(self, targets: Targets, ratio: str, average: str = "binary") -> None:
         super().__init__(targets)
@@ -156,7 +158,7 @@ class Matthews(_Confusion):
 
 
 def positive_label(labels: list[object]) -> object:
-    """scikit-learn's 1 where it is a label; otherwise, where it would give up, the last."""
+    """1 if that is a label, as in scikit-learn. Otherwise the last label."""
     return next((label for label in labels if label == 1), labels[-1])
 
 

@@ -28,8 +28,8 @@ class Margin:
 
     def __init__(self, outputs: Outputs) -> None:
         model, name = outputs.model, outputs.targets.first_of(*_SCALES)
-        responses, self._column = outputs._responses, None
-        path = target_path(outputs.target, outputs._truth.names)
+        responses, self._column = outputs.responses, None
+        path = target_path(outputs.target, outputs.given_truth.names)
         if path and outputs.targets.classes is not None:
             responses, self._column = _all_classes(outputs, path)
             name = next(each for each in _SCALES if each in responses)
@@ -46,7 +46,9 @@ class Margin:
                     and self._column is None
                     and (raw := outputs.calls.values(response)).ndim > 1
                 ):
-                    self._column, _ = pick_output(path[0], [*range(raw.shape[1])], outputs._truth)
+                    self._column, _ = pick_output(
+                        path[0], [*range(raw.shape[1])], outputs.given_truth
+                    )
         else:
             is_raw = name == "decision_function"
             self._links = [] if is_raw else links(model.owner, name == "predict_proba")
@@ -54,7 +56,7 @@ class Margin:
         self._is_pair = name == "predict_proba" and not self._is_each
         self.scale = "margins" if self._links else _SCALES[name]
         """What the values are, in words."""
-        outputs._responses[RESPONSE] = response
+        outputs.responses[RESPONSE] = response
 
     def __call__(self, output: Array) -> tuple[Floats, Floats]:
         """Repeats x rows x outputs: the margins, and how far the link may have moved them."""
@@ -91,9 +93,9 @@ def precision(output: Array) -> float:
 
 def _all_classes(outputs: Outputs, path: list[object]) -> tuple[dict[str, Response], int | None]:
     """The responses before the class was chosen, and its column. `path` may name only an output."""
-    own = outputs._responses
+    own = outputs.responses
     try:
-        whole = read(outputs.calls, outputs._truth, tuple(path[:-1]) or None)
+        whole = read(outputs.calls, outputs.given_truth, tuple(path[:-1]) or None)
     except ValueError:  # there is no reading without the target
         return own, None
     labels = [] if whole.classes is None else whole.classes.tolist()

@@ -22,7 +22,7 @@ class PerQuery(RowMetric):
         if self.y.ndim > 1 or self.y.dtype.kind not in "fiub" or self.y.min() < 0:
             raise ValueError("it needs one relevance for each row in y: a number from 0 up")
         self.name = f"{ranking.name}@{ranking.top}" if ranking.top else ranking.name
-        self._ranking, self._queries, self._sizes = ranking, queries, np.bincount(queries)
+        self.ranking, self._queries, self._sizes = ranking, queries, np.bincount(queries)
         self._starts = np.cumsum(self._sizes) - self._sizes
         self._places = np.arange(len(queries)) - np.repeat(self._starts, self._sizes) + 1
         self._on_top = self._places <= (ranking.top or len(queries))
@@ -40,7 +40,7 @@ class PerQuery(RowMetric):
         if not np.isfinite(predictions["predict"]).all():
             return np.full(predictions["predict"].shape, np.nan)
         found = np.array([self._by_query(scores) for scores in predictions["predict"]])
-        empty = np.full(found.shape, self._ranking.empty_score)
+        empty = np.full(found.shape, self.ranking.empty_score)
         shares = np.divide(found, self._best, out=empty, where=self._best > 0)
         return np.asarray(((1 - shares) / self._sizes)[:, self._queries])
 
@@ -48,11 +48,11 @@ class PerQuery(RowMetric):
         return np.asarray(1 / self._sizes[self._queries][None])
 
     def _by_query(self, scores: Floats) -> Floats:
-        ties = (self._gains,) if self._ranking.ties_worst_first else ()
+        ties = (self._gains,) if self.ranking.ties_worst_first else ()
         gains = self._gains[np.lexsort((*ties, -scores, self._queries))]
-        if self._ranking.name == "ndcg":
+        if self.ranking.name == "ndcg":
             parts = gains / np.log2(self._places + 1)
-        elif self._ranking.name == "pre":
+        elif self.ranking.name == "pre":
             parts = (gains > 0) * 1.0
         else:
             hits = np.cumsum(gains > 0)

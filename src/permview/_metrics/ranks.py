@@ -38,7 +38,7 @@ def average_precision(positives: Floats, negatives: Floats) -> tuple[float, Floa
     return area, (precision + gain - area) / total, -loss / total
 
 
-class Ranking(SmoothMetric):
+class AreaUnderCurve(SmoothMetric):
     """The mean over contests: a class against the rest ("ovr") or against another ("ovo")."""
 
     perfect = 1.0
@@ -122,7 +122,8 @@ class Ranking(SmoothMetric):
 def _ranked(scores: Array) -> tuple[Indices, Indices]:
     """Each repeat's flat positions, highest score first, and how many distinct scores are higher.
 
-    `sort` is three times as fast as `argsort`, so each position rides in its score's last bits.
+    `sort` is three times as fast as `argsort`, so the last bits of each score are replaced by its
+    position. Sorting these keys then gives the order too.
     """
     values = np.negative(scores, dtype=float, order="C")
     bits, low = values.view(np.int64), (1 << values.size.bit_length()) - 1

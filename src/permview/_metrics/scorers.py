@@ -1,5 +1,6 @@
 """Any other scorer: replayed on stored predictions if it allows, or else given whole tables."""
 
+from abc import abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -61,8 +62,9 @@ class _OnSubsets(BoundMetric):
     def score_rows(self, outputs: Outputs, rows: Indices) -> float:
         return float(self._on_rows(outputs, rows) * (len(self.y) / len(rows)) ** self._growth)
 
+    @abstractmethod
     def _on_rows(self, outputs: Outputs, rows: Indices) -> float:
-        raise NotImplementedError
+        """What the scorer returns for these unshuffled rows."""
 
     def examine(self, outputs: Outputs) -> None:
         """Find out how the scorer takes subsets of the unshuffled rows."""
@@ -77,7 +79,7 @@ class _OnSubsets(BoundMetric):
                 "read that data from X or y"
             )
             return
-        with suppress(Exception), np.errstate(all="ignore"):  # the defaults are the careful choice
+        with suppress(Exception), np.errstate(all="ignore"):  # if it fails, take it for a mean
             doubling = np.log2(np.float64(score(np.repeat(some, 2))) / once)
             self._growth = round(2 * doubling) / 2 if abs(doubling % 0.5 - 0.25) > 0.22 else 0.0
         with suppress(Exception):
@@ -107,7 +109,7 @@ class Replayed(_OnSubsets):
     """A scorer that only asks the model for predictions, and so can be given stored ones."""
 
     def __init__(self, targets: Targets, scorer: Scorer, labels: bool = False) -> None:
-        """With `labels`, the scorer gets predicted labels for scores, and y's for one-hot rows."""
+        """With `labels`, predicted scores and a one-hot y are first turned into labels."""
         super().__init__(targets)
         self._scorer, self._labels = scorer, labels
 

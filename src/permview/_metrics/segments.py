@@ -10,13 +10,6 @@ from permview._base.types import Array, Floats, Indices, Predictions
 from permview._metrics.base import BoundMetric, Losses, Subsets
 from permview._metrics.scorers import TABLES
 
-_DESCRIPTION = """name scorer sense baseline methods perfect positive ranks splits why_whole lowest
-holds_on_blocks needs_model is_row_mean fold_scores"""
-
-
-def copy_description(source: BoundMetric, wrapper: BoundMetric) -> None:
-    vars(wrapper).update({name: getattr(source, name) for name in _DESCRIPTION.split()})
-
 
 class InSegment(BoundMetric):
     """`inner` is bound to the segment's rows alone. Rows outside it have no loss and no weight."""
@@ -25,8 +18,8 @@ class InSegment(BoundMetric):
     weights: Floats
 
     def __init__(self, inner: BoundMetric, rows: Indices, n_rows: int) -> None:
-        self._inner, self.rows, self.targets = inner, rows, inner.targets
-        copy_description(inner, self)
+        self.inner, self.rows, self.targets = inner, rows, inner.targets
+        self.describe_as(inner)
         self.holds_on_blocks &= len(rows) >= 300
         self.y, self.weights = np.empty(n_rows), np.zeros(n_rows)
         self.weights[rows] = 1 if inner.weights is None else inner.weights
@@ -35,7 +28,7 @@ class InSegment(BoundMetric):
 
     @property
     def top(self) -> float:
-        return self._inner.top
+        return self.inner.top
 
     def losses(
         self, predictions: Predictions, draws: Draws, subsets: Subsets | None = None
@@ -43,37 +36,33 @@ class InSegment(BoundMetric):
         inside, own = self._within(draws)
         masks = subsets and (lambda _: subsets(draws)[..., inside])
         return self._spread_out(
-            self._inner.losses(self._cut(predictions, inside), own, masks), inside
+            self.inner.losses(self._cut(predictions, inside), own, masks), inside
         )
-
-    def row_losses(self, predictions: Predictions, draws: Draws) -> Floats:
-        inside, own = self._within(draws)
-        return _with_zeros(self._inner.row_losses(self._cut(predictions, inside), own), inside)
 
     def scale(self, draws: Draws) -> Losses:
         inside, own = self._within(draws)
-        return self._spread_out(self._inner.scale(own), inside)
+        return self._spread_out(self.inner.scale(own), inside)
 
     def rise(self, after: Losses, before: Losses, draws: Draws) -> Losses:
         inside, own = self._within(draws)
         after, before = self._gathered(after, inside), self._gathered(before, inside)
-        return self._spread_out(self._inner.rise(after, before, own), inside)
+        return self._spread_out(self.inner.rise(after, before, own), inside)
 
     def of_key(self, rise: Losses, draws: Draws) -> Losses:
         inside, own = self._within(draws)
-        return self._spread_out(self._inner.of_key(self._gathered(rise, inside), own), inside)
+        return self._spread_out(self.inner.of_key(self._gathered(rise, inside), own), inside)
 
     def inside(self, draws: Draws) -> Array:
-        """Which of the scored rows are in the segment. A sample has them in the same places."""
+        """A mask of the scored rows that are in the segment. It is the same in every repeat."""
         return np.asarray(draws.at_rows(self._places)[0] >= 0)
 
     def _within(self, draws: Draws) -> tuple[Array, Draws]:
-        """`inside`, and those rows' draws."""
+        """The mask from `inside`, and the draws of those rows alone."""
         inside = self.inside(draws)
         places, donors = draws.at_rows(self._places)[:, inside], draws.donors[:, inside]
         if draws.rows is not None:
             return inside, Draws(donors, donors, places, len(self.rows))
-        return inside, _Picked(donors, donors, None, len(self.rows), places=places[0])
+        return inside, _SegmentDraws(donors, donors, None, len(self.rows), places=places[0])
 
     def _cut(self, predictions: Predictions, inside: Array) -> Predictions:
         cut = {name: predictions[name][:, inside] for name in self.methods}
@@ -94,7 +83,9 @@ class InSegment(BoundMetric):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class _Picked(Draws):
+class _SegmentDraws(Draws):
+    """Draws for the rows of one segment, which are not a sample of it."""
+
     places: Indices
     """The scored rows' positions in the segment."""
 

@@ -1,7 +1,7 @@
 """Running statistics: each feature's repeats, and how uncertain their mean is.
 
-The spread over shuffles leaves out that the test rows are a sample too. The subclasses take that
-in: here from each row's own loss, and in `blocks` from the metric of subsets of the rows.
+The spread over shuffles leaves out that the test rows are a sample too. The subclasses add that
+error: here from each row's own loss, and in `blocks` from the metric of subsets of the rows.
 """
 
 from dataclasses import dataclass, field, replace
@@ -35,7 +35,7 @@ class Design(NamedTuple):
 
 
 class Moments(NamedTuple):
-    """Sums over some repeats' pairs. A pair has a weighted `rise`, and a weighted `scale`."""
+    """Sums over the (recipient, donor) pairs of some repeats. `rise` and `scale` are weighted."""
 
     by_unit: Floats
     """Of `rise`, over the pairs that each row or cluster belongs to."""
@@ -127,10 +127,6 @@ class Accumulator:
         """`add`, from each repeat's `rise` and sums that are already made. Only if `row_wise`."""
         raise NotImplementedError
 
-    def exact(self, rise: Losses, as_donor: Floats, baseline: Losses, changed: bool) -> Tally:
-        """From each row's mean `rise` over all donors, and its mean `as_donor` to all rows."""
-        raise NotImplementedError
-
     def scale(self, baseline: Losses, draws: Draws) -> Losses:
         """What a rise in loss is divided by, to give an importance."""
         return self.metric.denominator(self.design.kind, baseline, draws)
@@ -186,6 +182,7 @@ class RowAccumulator(Accumulator):
         )
 
     def exact(self, rise: Losses, as_donor: Floats, baseline: Losses, changed: bool) -> Tally:
+        """From each row's mean `rise` over all donors, and its mean `as_donor` to all rows."""
         draws, by_unit = Draws.unshuffled(len(as_donor)), self.grouping.by_unit
         tally, scale = self.add(Tally(), rise, baseline, draws), self.scale(baseline, draws)
         [rises], [scales] = (self.metric.weighted(each.rows, draws) for each in (rise, scale))

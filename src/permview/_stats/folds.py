@@ -11,7 +11,7 @@ FADES_AT = 3.0
 SCORE_WIDEN = 1.2
 """For the interval of a score, or of a difference in score. Set by simulation."""
 REFIT_DF = 8
-"""Set by simulation, not k - 1: few folds still hold many rows, and many folds reuse them."""
+"""The degrees of freedom of `refit_error`, for any number of folds. Set by simulation."""
 
 
 def widening(effects: Floats, se: Floats, n_folds: int) -> Floats:
@@ -31,7 +31,7 @@ def refit_error(means: Floats, within: Floats, test_over_train: float) -> Floats
     """The standard error for a model that is fitted again on new rows: Nadeau and Bengio's.
 
     `means` is folds x features, and `within` the variance of a fold's mean from its own rows. A
-    handful of folds can agree by luck, but none is surer than its rows allow.
+    few folds can agree by luck, so the variance between them is taken to be at least `within`.
     """
     known = means[~np.isnan(means).any(axis=1)]
     between = known.var(axis=0, ddof=1) if len(known) > 1 else 0

@@ -12,7 +12,7 @@ MOST_SUMS = 250_000
 
 
 class Grouping:
-    """Rows count singly, or by cluster. These units are also dealt into up to 10 blocks.
+    """The independent units: single rows, or clusters. Each is in one of up to 10 blocks.
 
     A shuffled row is a pair: the recipient of a value, and its donor. A pair belongs to both.
     """

@@ -5,7 +5,7 @@ import numpy as np
 from permview._base.draws import Draws
 from permview._base.types import Floats, Indices
 from permview._metrics.base import Losses
-from permview._stats.accumulators import Accumulator, Tally
+from permview._stats.accumulators import Accumulator, RowAccumulator, SizeAccumulator, Tally
 
 
 class AllPairs:
@@ -15,6 +15,7 @@ class AllPairs:
     """
 
     def __init__(self, accumulator: Accumulator, levels: Indices, baseline: Losses) -> None:
+        assert isinstance(accumulator, RowAccumulator | SizeAccumulator)
         self._accumulator, self._levels, self._baseline = accumulator, levels, baseline
         self._counts = np.bincount(levels)
         self._below = np.concatenate([[0], np.cumsum(self._counts)])

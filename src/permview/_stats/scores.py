@@ -15,7 +15,7 @@ import pandas as pd
 
 from permview._base.draws import Draws
 from permview._base.types import Array, Floats, Indices
-from permview._metrics.base import BoundMetric
+from permview._metrics.base import BoundMetric, ScoresSubsets
 from permview._metrics.outputs.responses import Outputs
 from permview._stats.contributions import Contributions, Spread
 from permview._stats.grouping import N_BLOCKS, Grouping, random_sets
@@ -28,7 +28,7 @@ _FEWEST_UNITS = 6
 
 
 class OfSets(Contributions):
-    """Sums over sets. Normal sums keep all their degrees of freedom, and heavy tails lose them."""
+    """Sums over sets of units. The heavier their tails, the fewer the degrees of freedom."""
 
     @property
     def spread(self) -> Spread:
@@ -138,6 +138,7 @@ def _by_block(
     if metric.splits == "rows":
         sums = np.bincount(blocks, _by_row(metric, outputs))
         return Contributions(sums * np.sqrt(k / (k - 1)), n=k)
+    assert isinstance(metric, ScoresSubsets)
     c = np.zeros(k)
     for block in range(k):
         inside = blocks == block

@@ -53,7 +53,7 @@ class Baselines:
         fields: dict[str, Any] = {}
         with catching({}):
             if isinstance(metric, InSegment):
-                rows, metric = metric.rows, metric._inner
+                rows, metric = metric.rows, metric.inner
                 outputs = outputs.within(rows)
                 fields["scales"] = scales(metric, outputs, inputs.options.kind)
             if metric.is_score and metric.splits is not None:

@@ -81,7 +81,7 @@ def describe(plan: Plan, feature: str, metric: str) -> Detail:
     n_flipped = 0 if targets.classes is None else int(np.count_nonzero(moves))
     if by_class is None or not targets.truth.known:
         return Detail({}, "", examples, n_flipped, len(rows))
-    rise = by_class.row_losses(after, draws) - by_class.row_losses(before, draws)
+    rise = by_class.losses(after, draws).rows - by_class.losses(before, draws).rows
     name = by_class.name.removeprefix("neg_" if by_class.sense == "loss" else "")
     return Detail(_by_class(rise, draws, targets), name, examples, n_flipped, len(rows))
 

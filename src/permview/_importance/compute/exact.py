@@ -45,7 +45,7 @@ class ExactAlgorithm(Algorithm):
         inputs, rows = self.plan.inputs, spans.rows[None]
         responses, picked = inputs.scoring.read(spans.predictions), _Picked(rows, rows, None, 0)
         for metric, each in zip(self.metrics, pairs, strict=True):
-            losses: Floats = metric.row_losses(responses, picked)[0]
+            losses = metric.losses(responses, picked).rows[0]
             each.add_spans(spans.rows, spans.low, spans.high, losses)
 
     def _add_levels(self, columns: Columns, levels: Indices, pairs: list[AllPairs]) -> None:

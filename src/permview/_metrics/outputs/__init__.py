@@ -3,6 +3,13 @@
 Nothing else looks at predictions to tell. An estimator says what it gives through its methods and
 ``classes_``. For a function it is worked out from the values and y, and whatever is not certain is
 kept as a doubt, which the user sees as a finding.
+
+The steps, in order:
+
+- `Calls` calls the model's methods, and keeps the raw arrays.
+- `read` looks at them and gives a `Reading`: the classes, and a `Response` for each kind of
+  prediction, such as ``predict_proba``. A response converts raw arrays, shuffled or not.
+- `Outputs` holds both for a run, and gives the metrics their `Targets`.
 """
 
 from typing import Any

@@ -66,13 +66,13 @@ def _with_same_classes(parts: Sequence[Outputs]) -> list[Outputs]:
         return twins
     classes = reduce(np.union1d, known)
     for twin, own in zip(twins, known, strict=True):
-        responses = dict(twin._responses)
+        responses = dict(twin.responses)
         if len(own) < len(classes):
             responses.pop("decision_function", None)
         if "predict_proba" in responses:
             widen = partial(_widened, np.searchsorted(classes, own), len(classes))
             responses["predict_proba"] = responses["predict_proba"].then(widen)
-        twin._responses = responses
+        twin.responses = responses
         twin.targets = replace(twin.targets, classes=classes, offered=tuple(responses))
     return twins
 

@@ -21,10 +21,13 @@ class Outputs:
 
     def __init__(self, model: Model, table: Table, truth: Truth, target: Any) -> None:
         self.model, self.table, self.target = model, table, target
-        self.calls, self._truth = Calls(model, table), truth
+        self.calls = Calls(model, table)
+        self.given_truth = truth
+        """y as the user gave it. ``targets.truth`` is the part that `target` chooses."""
         reading = read(self.calls, truth, target)
         self._rows: Indices | slice = slice(None)
-        self._responses = reading.responses
+        self.responses = reading.responses
+        """How to read each kind of prediction, by its name."""
         self.targets = Targets(
             reading.truth,
             reading.classes,
@@ -34,7 +37,7 @@ class Outputs:
         )
 
     def get(self, response: str) -> Array:
-        return self.calls.values(self._responses[response])[self._rows]
+        return self.calls.values(self.responses[response])[self._rows]
 
     def within(self, rows: Indices) -> "Outputs":
         """The same outputs, as if X had only these rows."""
@@ -48,11 +51,11 @@ class Outputs:
     @property
     def chosen(self) -> tuple[int | None, Any]:
         """The position of the output and the label of the class that `target` names, or None."""
-        path = target_path(self.target, self._truth.names)
+        path = target_path(self.target, self.given_truth.names)
         said, output = self.calls.arrays.get("predict"), None
         is_function = isinstance(self.model, FunctionModel)
         if self.target is not None and not is_function and said is not None and said.ndim > 1:
-            output, _ = pick_output(path.pop(0), list(range(said.shape[1])), self._truth)
+            output, _ = pick_output(path.pop(0), list(range(said.shape[1])), self.given_truth)
         return output, path[-1] if path else None
 
     def try_model(self) -> None:
@@ -62,7 +65,7 @@ class Outputs:
 
     def keys(self, responses: Iterable[str]) -> list[str]:
         """The model's arrays that these responses are read from."""
-        return list(dict.fromkeys(key for name in responses for key in self._responses[name].keys))
+        return list(dict.fromkeys(key for name in responses for key in self.responses[name].keys))
 
     def arrays(self, responses: Sequence[str]) -> Predictions:
         """What an evaluator gives for the unshuffled table."""
@@ -77,10 +80,10 @@ class Outputs:
 
     def reader(self, responses: Iterable[str]) -> Callable[[Predictions], Predictions]:
         """A function that adds `responses` to an evaluator's predictions. Workers get a copy."""
-        return partial(_with_responses, {name: self._responses[name] for name in responses})
+        return partial(_with_responses, {name: self.responses[name] for name in responses})
 
     def doubts(self, responses: Iterable[str]) -> list[Finding]:
-        doubts = dict.fromkeys(self._responses[name].doubt for name in responses)
+        doubts = dict.fromkeys(self.responses[name].doubt for name in responses)
         return [Finding("output_guessed", (), doubt) for doubt in doubts if doubt]
 
 
