@@ -45,14 +45,22 @@ def public_objects():
                 yield f"{module.__name__}.{name}", value
 
 
-PUBLIC = dict(public_objects())
-
-
-@pytest.mark.parametrize(("name", "value"), PUBLIC.items(), ids=list(PUBLIC))
-def test_the_examples_in_docstrings_run(name, value):
-    example = doctest.DocTestParser().get_doctest(
+EXAMPLES = {
+    name: doctest.DocTestParser().get_doctest(
         inspect.getdoc(value), {value.__name__: value}, name, None, None
     )
-    assert example.examples or ".eli5." in name or value is permview.Finding
+    for name, value in public_objects()
+}
+
+
+def test_public_names_have_an_example():
+    """Users never make a Finding, and the names in `permview.eli5` are documented by eli5."""
+    lacking = [name for name, each in EXAMPLES.items() if not each.examples]
+    assert [name for name in lacking if ".eli5." not in name] in ([], ["permview.Finding"])
+
+
+@pytest.mark.parametrize("name", [name for name, each in EXAMPLES.items() if each.examples])
+def test_the_examples_in_docstrings_run(name):
     flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-    assert not doctest.DocTestRunner(optionflags=flags).run(example).failed
+    failed, attempted = doctest.DocTestRunner(optionflags=flags).run(EXAMPLES[name])
+    assert attempted and not failed

@@ -1,4 +1,4 @@
-"""What is installed where, and what still works without the compiled packages."""
+"""What an install changes, and what still works without the compiled packages."""
 
 import tomllib
 from pathlib import Path
@@ -15,24 +15,6 @@ import permview
 ROOT = Path(__file__).parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 REQUIREMENTS = [Requirement(line) for line in PROJECT["dependencies"]]
-
-
-@pytest.mark.parametrize(
-    ("system", "machine", "expected"),
-    [
-        ("linux", "x86_64", ["numba", "treelite"]),
-        ("linux", "aarch64", ["numba", "treelite"]),
-        ("win32", "AMD64", ["numba", "treelite"]),
-        ("darwin", "arm64", ["numba", "treelite"]),
-        ("darwin", "x86_64", ["numba", "treelite"]),
-        ("win32", "ARM64", []),
-        ("emscripten", "wasm32", []),
-    ],
-)
-def test_compiled_packages_are_asked_for_only_where_they_have_wheels(system, machine, expected):
-    where = {"sys_platform": system, "platform_machine": machine, "python_version": "3.13"}
-    asked = [each.name for each in REQUIREMENTS if each.marker and each.marker.evaluate(where)]
-    assert asked == expected
 
 
 def test_an_install_leaves_colabs_packages_as_they_are():

@@ -1,43 +1,145 @@
-"""Short, seeded versions of benchmarks/verdicts.py. The limits allow for so few runs."""
+"""Intervals against closed forms, for a linear model's squared error on normal features."""
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
+from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.model_selection import train_test_split
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import KFold, train_test_split
+from sklearn.tree import DecisionTreeRegressor
 
 import permview
-from benchmarks import verdicts
 
-RUNS = {
-    "20 clusters": 60,
-    "100 clusters": 40,
-    "1,000 clusters": 15,
-    "series, lag-1 correlation 0.9, Blocks(50)": 30,
-    "cv=5, linear model": 25,
-    "cv=5, forest": 8,
-    "cv=5, booster": 8,
-    "custom sum, 1,000 rows": 30,
-    "scorer that reads X, 200 rows": 20,
+SLOPES = np.array([1, 0.25, 0])
+USED = np.array([1, 0.25, 0.15])
+"""The model's coefficients. It uses the last feature, which has nothing to do with y."""
+MSE = "neg_mean_squared_error"
+ONE_SE = 0.6827
+"""The confidence at which an interval reaches one standard error to each side."""
+
+
+def model(X):
+    return X @ USED
+
+
+def draw(rng, n, cluster_size=1, memory=0.0):
+    """X and y. The rows of a cluster are copies, and `memory` is the lag-1 correlation."""
+    values = rng.normal(size=(n // cluster_size + 99, 4))
+    values = lfilter([np.sqrt(1 - memory**2)], [1, -memory], values, axis=0)[99:]
+    values = values.repeat(cluster_size, axis=0)
+    return values[:, :3], values[:, :3] @ SLOPES + values[:, 3]
+
+
+def standard_error(n_units, used=USED):
+    """A row adds 2brx + 2b²x² to the estimate, as recipient and as donor. r is its residual."""
+    missed = SLOPES - used
+    noise = 1 + missed @ missed - missed**2
+    return np.sqrt((4 * used**2 * noise + 8 * (used * SLOPES) ** 2) / n_units)
+
+
+def intervals(estimator, X, y, **options):
+    options = {"scoring": MSE, "n_repeats": 30, "confidence": ONE_SE} | options
+    frame = permview.importance(estimator, X, y, **options).to_frame().sort_values("feature")
+    return frame[["low", "high"]].to_numpy().T
+
+
+def half_widths(estimator, X, y, **options):
+    return np.diff(intervals(estimator, X, y, **options), axis=0)[0] / 2
+
+
+@pytest.mark.parametrize("size", [1, 5])
+def test_the_standard_error_counts_rows_or_clusters(size):
+    X, y = draw(np.random.default_rng(0), 4000 * size, size)
+    found = half_widths(model, X, y, clusters=np.arange(len(y)) // size if size > 1 else None)
+    np.testing.assert_allclose(found, standard_error(4000), rtol=0.1)
+
+
+def test_the_standard_error_after_cross_validation():
+    X, y = draw(np.random.default_rng(0), 4000)
+    found = half_widths(LinearRegression(), X, y, cv=5)
+    expected = standard_error(4000, LinearRegression().fit(X, y).coef_)
+    np.testing.assert_allclose(found[:2], expected[:2], rtol=0.1)
+    assert found[2] > expected[2]  # the folds' models disagree on a useless feature
+
+
+BY_BLOCKS = {
+    "a sum": permview.Metric(lambda y, p: np.sum((y - p) ** 2), greater_is_better=False),
+    "a scorer that reads X": lambda model, X, y: -np.mean((y - model(X.clip(-9, 9))) ** 2),
 }
 
 
-@pytest.mark.parametrize("case", RUNS)
-def test_intervals_cover_and_useless_features_do_not_help(case):
-    covered, helps, _ = verdicts.study(case, RUNS[case])
-    assert covered.mean() >= 0.87
-    assert helps[2] <= 0.13
-    assert helps[0] >= 0.25  # intervals that are merely huge would pass the rest
+@pytest.mark.parametrize("case", BY_BLOCKS)
+@pytest.mark.parametrize(("n", "most"), [(200, 1.4), (1000, 1.6)], ids=["jackknife", "disjoint"])
+def test_the_standard_error_from_blocks_errs_on_the_wide_side(case, n, most):
+    """Over many runs, the jackknife gives 1.2 standard errors and disjoint blocks give 1.4."""
+    rng, options = np.random.default_rng(0), {"scoring": BY_BLOCKS[case], "n_repeats": 10}
+    found = [half_widths(model, *draw(rng, n), **options) for _ in range(12)]
+    assert 1 < np.mean(found / standard_error(n)) / (n if case == "a sum" else 1) < most
+
+
+def test_the_standard_error_of_a_series_allows_for_its_memory():
+    rng, options = np.random.default_rng(0), {"shuffle": permview.Blocks(50), "n_repeats": 10}
+    found = [half_widths(model, *draw(rng, 4000, memory=0.9), **options) for _ in range(12)]
+    n_independent = 4000 * (1 - 0.9**2) / (1 + 0.9**2)  # of products of two such series
+    assert 0.9 < np.mean(found / standard_error(n_independent)) < 1.3
+
+
+@pytest.mark.parametrize("size", [1, 10])
+def test_intervals_from_few_units_cover_as_often_as_they_say(size):
+    """At 68%, a wrong width shows in far fewer runs than at 95%."""
+    rng, truth = np.random.default_rng(0), 2 * USED * SLOPES
+    options = {"clusters": np.arange(50 * size) // size if size > 1 else None, "n_repeats": 10}
+    runs = [intervals(model, *draw(rng, 50 * size, size), **options) for _ in range(80)]
+    assert 0.62 < np.mean([(low <= truth) & (truth <= high) for low, high in runs]) < 0.8
+
+
+def test_intervals_cover_the_mean_of_the_folds_trees():
+    rng, covered, splitter = np.random.default_rng(0), [], KFold(5)
+    tree = DecisionTreeRegressor(min_samples_leaf=5, random_state=0)
+    fresh, fresh_y = draw(rng, 5000)
+    shuffled = [np.where(np.arange(3) == at, np.roll(fresh, 1, axis=0), fresh) for at in range(3)]
+    for _ in range(40):
+        X, y = draw(rng, 200)
+        fitted = [clone(tree).fit(X[train], y[train]) for train, _ in splitter.split(X)]
+        errors = [[each.predict(own) - fresh_y for each in fitted] for own in (fresh, *shuffled)]
+        losses = np.mean(np.square(errors), axis=(1, 2))
+        truth = losses[1:] - losses[0]
+        low, high = intervals(tree, X, y, cv=list(splitter.split(X)), n_repeats=10)
+        covered.append((low <= truth) & (truth <= high))
+    assert 0.58 < np.mean(covered) < 0.85
+
+
+@pytest.mark.parametrize("size", [1, 10])
+def test_a_useless_feature_does_not_help_and_a_strong_one_does(size):
+    rng, found = np.random.default_rng(0), []
+    options = {"clusters": np.arange(100 * size) // size if size > 1 else None, "n_repeats": 10}
+    for _ in range(40):
+        result = permview.importance(model, *draw(rng, 100 * size, size), scoring=MSE, **options)
+        found.append(result.to_frame().sort_values("feature").verdict == "helps")
+    strong, _, useless = np.mean(found, axis=0)
+    assert strong >= 0.95 and useless <= 0.05
 
 
 def test_very_uneven_weights_are_told():
-    assert verdicts.study("log-normal weights, σ = 3", 10).findings["uneven_weights"] >= 0.9
+    rng = np.random.default_rng(0)
+    weights = rng.lognormal(0, 3, 1000)
+    result = permview.importance(model, *draw(rng, 1000), sample_weight=weights, n_repeats=10)
+    assert "uneven_weights" in [each.kind for each in result.findings]
 
 
 def test_cross_validation_finds_more_than_one_split():
-    with_cv, with_split = verdicts.weak_feature_found(verdicts.MODELS["linear model"], 25)
+    rng, found = np.random.default_rng(0), []
+    for _ in range(15):
+        X, y = draw(rng, 300)
+        results = (
+            permview.importance(LinearRegression(), X, y, cv=5),
+            permview.importance(LinearRegression().fit(X[:240], y[:240]), X[240:], y[240:]),
+        )
+        found.append([each.to_frame().set_index("feature").verdict["x1"] for each in results])
+    with_cv, with_split = np.mean(np.equal(found, "helps"), axis=0)
     assert with_cv >= max(2 * with_split, 0.3)
-    assert verdicts.breast_cancer_helps() >= 10
 
 
 @pytest.mark.parametrize("n_repeats", ["auto", 40, 120])
@@ -58,14 +160,33 @@ def test_rows_that_get_much_better_do_not_weaken_harms():
     assert row.verdict == "harms" and row.high < 0
 
 
-@pytest.mark.parametrize(
-    ("case", "runs"), [("200 rows", 30), ("50 clusters", 30), ("cv=5, linear model", 12)]
-)
-def test_paired_intervals_cover(case, runs):
-    covered, false = verdicts.study_comparison(f"compare, {case}", runs)
-    assert covered.mean() >= 0.87 and false.max() <= 0.1
+@pytest.mark.parametrize(("size", "cv"), [(1, None), (5, None), (1, 5)])
+def test_the_paired_standard_error_of_two_scores(size, cv):
+    X, y = draw(np.random.default_rng(0), 4000 * size, size)
+    options = {"scoring": MSE, "n_repeats": 1, "features": [0], "confidence": ONE_SE, "cv": cv}
+    options["clusters"] = np.arange(len(y)) // size if size > 1 else None
+    fitted = [(LinearRegression().fit(own, y), own) for own in (X[:, :2], X[:, :1])]
+    comparison = permview.compare(*(permview.importance(*each, y, **options) for each in fitted))
+    comparison.close()
+    row = comparison.scores().iloc[1]
+    # Without the weak feature, a row's loss rises by 2brx + b²x².
+    expected = np.sqrt((4 * SLOPES[1] ** 2 + 2 * SLOPES[1] ** 4) / 4000)
+    assert row.paired and (row.high - row.low) / 2 == pytest.approx(expected, rel=0.2)
+    assert (row.high + row.low) / 2 == pytest.approx(-(SLOPES[1] ** 2), abs=3 * expected)
+
+
+def share_said_to_differ(runs, scale):
+    """One segment of four has `scale` times the weak effect."""
+    rng, found = np.random.default_rng(0), []
+    for _ in range(runs):
+        X, y = draw(rng, 600)
+        by = rng.choice(4, 600, p=[0.5, 0.3, 0.1, 0.1])
+        y = y + (by == 1) * (scale - 1) * SLOPES[1] * X[:, 1]
+        result = permview.importance(model, X, y, by=by, n_repeats=10)
+        found.append("segments_differ" in [each.kind for each in result.findings])
+    return np.mean(found)
 
 
 def test_only_segments_that_differ_are_said_to():
-    assert verdicts.segments_called_different(25) <= 0.08
-    assert verdicts.segments_called_different(8, scale=5) >= 0.5
+    assert share_said_to_differ(25, scale=1) <= 0.08
+    assert share_said_to_differ(8, scale=5) >= 0.5
