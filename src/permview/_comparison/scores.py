@@ -148,7 +148,7 @@ def _independent(first: Contributions, second: Contributions) -> Contributions:
     """The difference of two means of separate rows."""
     parts = [replace(each, c=each.c * np.sqrt(each.overlap)) for each in (first, second)]
     parts[1] = replace(parts[1], c=-parts[1].c)
-    both = pooled(parts, np.ones(2), 1.0)
+    both = sum_of(parts)
     if both.shares is None:  # blocks have few degrees of freedom, and set the limit
         return replace(both, n=min(each.n - each.n_means for each in parts) + 1, n_means=1)
     return replace(both, shares=both.shares / 2)

@@ -33,7 +33,7 @@ class Contributions:
     n: float = 0
     """The number of independent units."""
     n_means: int = 1
-    """How many means the entries were centred on: one for each fold."""
+    """How many means the entries were centred on."""
     overlap: float = 1.0
     """How many folds test the same row."""
 
@@ -61,21 +61,15 @@ class Contributions:
         return shift, left
 
 
-def pooled(parts: Sequence[Contributions], weights: Floats, overlap: float) -> Contributions:
-    """The contributions to a weighted mean of the folds' estimates."""
-    pairs = list(zip(parts, weights, strict=True))
-    shares = [
-        np.broadcast_to(each.shares * weight, each.c.shape)
-        for each, weight in pairs
-        if each.shares is not None
-    ]
+def sum_of(parts: Sequence[Contributions]) -> Contributions:
+    """The contributions to a sum of estimates from separate rows."""
+    shares = [np.broadcast_to(x.shares, x.c.shape) for x in parts if x.shares is not None]
     return Contributions(
-        np.concatenate([each.c * weight for each, weight in pairs]),
-        sum(each.twice * weight**2 for each, weight in pairs),
+        np.concatenate([each.c for each in parts]),
+        sum(each.twice for each in parts),
         np.concatenate(shares) if len(shares) == len(parts) else None,
         sum(each.n for each in parts),
         sum(each.n_means for each in parts),
-        overlap,
     )
 
 
