@@ -1,16 +1,19 @@
-"""A change to the private attributes of scikit-learn's scorers changes no result."""
+"""A change to the private attributes of scikit-learn's scorers and estimators changes no result."""
 
 import sys
 
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn import metrics
+from sklearn import ensemble, metrics
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import _scorer, get_scorer, get_scorer_names, make_scorer
+from sklearn.model_selection import GridSearchCV
+from sklearn.multioutput import MultiOutputRegressor
 
 import permview
 from permview import Metric
+from permview._adapters.models.routing import weight_keywords
 from permview._metrics import recognise
 from tests.samples import numbers
 
@@ -97,3 +100,47 @@ def test_a_function_is_not_taken_for_scikit_learns_of_the_same_name(hide):
     hide()
     assert repr(make_scorer(r2_score)) == repr(get_scorer("r2"))
     assert not recognise.known_name(make_scorer(r2_score))
+
+
+@pytest.fixture
+def rename_bases():
+    names = {}
+
+    def apply(model):
+        for kind in type(model).__mro__:
+            if kind.__name__.startswith(("_", "Base")) and kind.__name__ != "BaseEstimator":
+                names[kind], kind.__name__ = kind.__name__, "Renamed"
+
+    yield apply
+    for kind, name in names.items():
+        kind.__name__ = name
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        ensemble.VotingRegressor([("linear", LinearRegression())]),
+        ensemble.StackingRegressor([("linear", LinearRegression())]),
+        GridSearchCV(LinearRegression(), {}),
+        MultiOutputRegressor(LinearRegression()),
+    ],
+)
+def test_wrappers_take_weights_whatever_their_base_classes_are_called(model, rename_bases):
+    rename_bases(model)
+    assert weight_keywords(model) == ["sample_weight"]
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        ensemble.RandomForestRegressor,
+        ensemble.GradientBoostingRegressor,
+        ensemble.AdaBoostRegressor,
+    ],
+)
+def test_ensembles_have_the_same_weights_whatever_their_base_classes_are_called(kind, rename_bases):
+    model = kind(n_estimators=3, random_state=0).fit(*numbers())
+    before = permview.weights(model)
+    rename_bases(model)
+    assert "std" in before
+    pd.testing.assert_frame_equal(permview.weights(model), before)

@@ -10,12 +10,15 @@ from permview._adapters.models.wrappers import is_a
 from permview._base.types import Array, Floats
 
 _FORESTS = (
+    "BaseForest",
     "RandomForestClassifier",
     "RandomForestRegressor",
     "ExtraTreesClassifier",
     "ExtraTreesRegressor",
     "RandomTreesEmbedding",
 )
+"""Each undocumented base class is named only for other libraries' subclasses of it."""
+_BOOSTERS = ("BaseGradientBoosting", "GradientBoostingClassifier", "GradientBoostingRegressor")
 
 
 @dataclass(frozen=True)
@@ -98,9 +101,9 @@ def _importances(model: Any) -> Own | None:
     values = np.atleast_2d(np.asarray(values, dtype=float))
     if is_a(model, "PermutationImportance"):
         return Own(values, "permutation", np.array(model.results_))
-    if is_a(model, "GradientBoostingClassifier", "GradientBoostingRegressor"):
+    if is_a(model, *_BOOSTERS):
         return Own(values, "impurity", _by_tree(model.estimators_.ravel()))
-    if is_a(model, "AdaBoostClassifier", "AdaBoostRegressor"):
+    if is_a(model, "BaseWeightBoosting", "AdaBoostClassifier", "AdaBoostRegressor"):
         return Own(
             values, "impurity", np.array([m.feature_importances_ for m in model.estimators_])
         )
