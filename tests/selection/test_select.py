@@ -241,7 +241,9 @@ def test_a_selection_pickles_without_private_names_and_old_ones_open(plain):
     words = {word for _, word, _ in pickletools.genops(written) if isinstance(word, str)}
     assert {word for word in words if word.startswith(("permview", "numpy"))} == {"permview"}
     assert repr(pickle.loads(written)) == repr(plain)
-    stored = pickle.loads((Path(__file__).parents[1] / "stored" / "selection-1.pickle").read_bytes())
+    stored = pickle.loads(
+        (Path(__file__).parents[1] / "stored" / "selection-1.pickle").read_bytes()
+    )
     assert stored.features == REAL
     by_fold = cross_val_score(Ridge(), X[REAL], y, cv=FOLDS)  # as that release scored
     assert stored.to_frame().score[3] == pytest.approx(by_fold.mean())

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import permview
-from permview._stats import grouping
+from permview._stats import units
 from tests.samples import numbers
 
 SLOPES = np.array([2, 0.4, 0.15, 0])
@@ -100,7 +100,7 @@ def test_sums_over_random_sets_of_rows_give_the_same_error(monkeypatch):
         return permview.importance(lambda X: X[:, :2] @ [2, 1], X, y, n_repeats=5)._record.first.se
 
     by_row = errors()
-    monkeypatch.setattr(grouping, "MOST_SUMS", 3999)
+    monkeypatch.setattr(units, "MOST_SUMS", 3999)
     by_set = errors()
     assert by_set[0] != by_row[0]
     np.testing.assert_allclose(by_set, by_row, rtol=0.1)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from permview._importance.record import Record, Subject
-from permview._stats.contributions import Contributions, interval, pooled
+from permview._stats.contributions import Contributions, interval, sum_of
 from permview._stats.folds import SCORE_WIDEN
 from permview._stats.scores import PRECISION, OfSets
 

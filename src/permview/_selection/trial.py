@@ -94,7 +94,7 @@ def score(candidates: Candidates, fitted: Sequence[tuple[Kept, Any]]) -> Score:
         metric.sense == "loss",
         float(metric.baseline),
         np.array(metric.fold_scores),
-        Baselines(engine.inputs, engine.plan.grouping).parts(metric),
+        Baselines(engine.inputs, engine.plan.units).parts(metric),
         metric.perfect,
         constant_score(metric),
     )

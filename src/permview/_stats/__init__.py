@@ -15,8 +15,8 @@ def accumulator_for(metric: BoundMetric, design: Design) -> Accumulator:
     if metric.splits is None:
         return Accumulator(metric, design)
     if metric.splits == "rows":
-        return (JackknifeAccumulator if design.grouping.ordered else RowAccumulator)(metric, design)
+        return (JackknifeAccumulator if design.units.ordered else RowAccumulator)(metric, design)
     # scikit-learn's own scorers are quick. A user's may not be.
-    large = min(design.grouping.n_units, design.n_scored) >= MIN_DISJOINT
+    large = min(design.units.n_units, design.n_scored) >= MIN_DISJOINT
     disjoint = large and metric.holds_on_blocks and not metric.scorer
     return (DisjointAccumulator if disjoint else JackknifeAccumulator)(metric, design)

@@ -14,7 +14,7 @@ from permview._base.draws import Draws
 from permview._base.types import Floats, Interval, Kind
 from permview._metrics.base import BoundMetric, Losses, Subsets, binned
 from permview._stats.contributions import Contributions, Spread
-from permview._stats.grouping import Grouping
+from permview._stats.units import Units
 
 MIN_ROWS = 10
 MIN_CLUSTERS = 6
@@ -27,7 +27,7 @@ class Design(NamedTuple):
 
     kind: Kind
     per_row: bool
-    grouping: Grouping
+    units: Units
     n_scored: int
     """The rows scored in a repeat."""
     same_donors: bool
@@ -75,10 +75,10 @@ class Accumulator:
     """The subsets of rows that the metric must score too."""
 
     def __init__(self, metric: BoundMetric, design: Design) -> None:
-        self.metric, self.design, self.grouping = metric, design, design.grouping
+        self.metric, self.design, self.units = metric, design, design.units
         n_rows = len(metric.y) if metric.is_row_mean else design.n_scored
-        self.n_units = min(self.grouping.count(metric.rows), n_rows)
-        self.unit = self.grouping.unit
+        self.n_units = min(self.units.count(metric.rows), n_rows)
+        self.unit = self.units.unit
         self.no_verdict = self.obstacle(self.n_units)
         """Why the interval covers only the shuffles, which is too little for a verdict."""
         self.interval: Interval = "shuffles" if self.no_verdict or metric.is_size else self.unit
@@ -104,7 +104,7 @@ class Accumulator:
         return Tally(values, changed, self._spread(values, sums), sums, per_row, by_fold)
 
     def _by_fold(self, rise: Losses, scale: Losses, draws: Draws) -> Floats | None:
-        if not (n_folds := self.grouping.n_folds):
+        if not (n_folds := self.units.n_folds):
             return None
         if rise.by_row is not None:
             size = self.metric.total(np.ones(draws.donors.shape), draws)
@@ -115,8 +115,8 @@ class Accumulator:
 
     def _fold_means(self, values: Floats, draws: Draws) -> Floats:
         """Repeats x folds: the weighted mean of per-row `values`. NaN for a fold with no weight."""
-        assert self.grouping.folds is not None
-        bins = draws.at_rows(self.grouping.folds), self.grouping.n_folds
+        assert self.units.folds is not None
+        bins = draws.at_rows(self.units.folds), self.units.n_folds
         totals = binned(self.metric.weighted(values, draws), *bins)
         sizes = binned(self.metric.weighted(np.ones((1, values.shape[1])), draws), *bins)
         return totals / np.where(sizes > 0, sizes, np.nan)
@@ -183,7 +183,7 @@ class RowAccumulator(Accumulator):
 
     def exact(self, rise: Losses, as_donor: Floats, baseline: Losses, changed: bool) -> Tally:
         """From each row's mean `rise` over all donors, and its mean `as_donor` to all rows."""
-        draws, by_unit = Draws.unshuffled(len(as_donor)), self.grouping.by_unit
+        draws, by_unit = Draws.unshuffled(len(as_donor)), self.units.by_unit
         tally, scale = self.add(Tally(), rise, baseline, draws), self.scale(baseline, draws)
         [rises], [scales] = (self.metric.weighted(each.rows, draws) for each in (rise, scale))
         totals = np.array([rises.sum(), scales.sum(), 0, 0, 0])
@@ -202,7 +202,7 @@ class RowAccumulator(Accumulator):
     def _sums(self, sums: Sums, n_repeats: int, rise: Losses, scale: Losses, draws: Draws) -> Sums:
         rises, scales = (self.metric.weighted(each.rows, draws) for each in (rise, scale))
         products = np.vdot(rises, scales) if len(scales) > 1 else (rises @ scales[0]).sum()
-        by_unit, squares = self.grouping.credit(rises, draws), float(np.vdot(rises, rises))
+        by_unit, squares = self.units.credit(rises, draws), float(np.vdot(rises, rises))
         moments = Moments(by_unit, squares, float(products))
         return self._with_moments(sums, n_repeats, rise.whole, moments, scale, draws)
 
@@ -219,12 +219,12 @@ class RowAccumulator(Accumulator):
         scales = self.metric.weighted(scale.rows, draws)
         known = self._scales_by_repeat.get(n_repeats) if self.design.same_donors else None
         if known is None:
-            new = self.grouping.credit(np.broadcast_to(scales, draws.donors.shape), draws)
+            new = self.units.credit(np.broadcast_to(scales, draws.donors.shape), draws)
             known = self._scales_by_repeat[n_repeats] = credited + new
         copies = len(rise) / len(scales)
         second = np.array([moments.squares, moments.products, np.vdot(scales, scales) * copies])
         # Clusters share many pairs, which these row-level squares do not describe.
-        second *= draws.paired and self.grouping.clusters is None
+        second *= draws.paired and self.units.clusters is None
         return (
             rises + moments.by_unit,
             known,
@@ -243,7 +243,7 @@ class SizeAccumulator(Accumulator):
         values = self._values(tally, np.diff(sizes, prepend=tally.values.sum()), Losses(np.ones(1)))
         changed = tally.changed or bool(rise.rows.any())
         by_fold = None
-        if self.grouping.n_folds:
+        if self.units.n_folds:
             before = 0 if tally.by_fold is None else tally.by_fold.sum(axis=0, keepdims=True)
             growth = np.diff(self._fold_means(np.abs(totals), draws), axis=0, prepend=before)
             by_fold = _joined(tally.by_fold, growth)

@@ -7,24 +7,24 @@ from permview._base.types import Array, Floats
 from permview._metrics.base import BoundMetric, Losses
 from permview._stats.accumulators import Accumulator, Design, Sums
 from permview._stats.contributions import Contributions
-from permview._stats.grouping import Grouping
+from permview._stats.units import Units
 
 
 class BlockMasks:
     """The subsets for one accumulator. Workers get a copy."""
 
-    def __init__(self, grouping: Grouping, disjoint: bool, first_repeats: int | None) -> None:
+    def __init__(self, units: Units, disjoint: bool, first_repeats: int | None) -> None:
         """Subsets are scored in the `first_repeats` and then in every 30th, or else in all."""
-        self._grouping, self._disjoint, self._first = grouping, disjoint, first_repeats
+        self._units, self._disjoint, self._first = units, disjoint, first_repeats
 
     def __call__(self, draws: Draws) -> Array:
-        grouping = self._grouping
-        masks = (grouping.in_each_block if self._disjoint else grouping.without_each_block)(draws)
+        units = self._units
+        masks = (units.in_each_block if self._disjoint else units.without_each_block)(draws)
         numbers = draws.start + np.arange(len(masks))
         if self._first is not None:
             masks[(numbers >= self._first) & (numbers % 30 > 0)] = False
-        if grouping.n_folds:  # the folds' own values come last
-            return np.concatenate([masks, grouping.in_each_fold(draws)], axis=1)
+        if units.n_folds:  # the folds' own values come last
+            return np.concatenate([masks, units.in_each_fold(draws)], axis=1)
         return masks
 
 
@@ -34,7 +34,7 @@ class JackknifeAccumulator(Accumulator):
     def __init__(self, metric: BoundMetric, design: Design) -> None:
         super().__init__(metric, design)
         if metric.splits == "subsets":  # each costs a prediction if the scorer needs the model
-            self.subsets = BlockMasks(self.grouping, False, 3 if metric.needs_model else None)
+            self.subsets = BlockMasks(self.units, False, 3 if metric.needs_model else None)
 
     def contributions(self, sums: Sums) -> Contributions:
         means = _means(sums)
@@ -46,9 +46,9 @@ class JackknifeAccumulator(Accumulator):
 
     def _by_subset(self, losses: Losses, draws: Draws) -> Floats:
         if losses.by_subset is not None:
-            return losses.by_subset[:, : self.grouping.n_blocks]
+            return losses.by_subset[:, : self.units.n_blocks]
         weighted = self.metric.weighted(losses.rows, draws)
-        return self.grouping.sums_without_each_block(weighted, draws)
+        return self.units.sums_without_each_block(weighted, draws)
 
 
 class DisjointAccumulator(Accumulator):
@@ -59,10 +59,10 @@ class DisjointAccumulator(Accumulator):
 
     def __init__(self, metric: BoundMetric, design: Design) -> None:
         super().__init__(metric, design)
-        self.subsets = self._masks = BlockMasks(self.grouping, True, 2)
+        self.subsets = self._masks = BlockMasks(self.units, True, 2)
 
     def contributions(self, sums: Sums) -> Contributions:
-        k, (total, count, squares) = self.grouping.n_blocks, sums
+        k, (total, count, squares) = self.units.n_blocks, sums
         means = total / np.maximum(count, 1)
         c = (means[:k] + means[k:]) * np.sqrt(k / (k - 1))
         # Shuffle noise is in both halves. The recipients' spread over repeats tells how much.
@@ -79,7 +79,7 @@ class DisjointAccumulator(Accumulator):
         shares /= weights.sum(axis=1, keepdims=True)
         # From the whole table's value, so that a metric that differs on small blocks looks unsure.
         gaps = rise.by_subset / scale.by_subset - (rise.whole / scale.whole)[:, None]
-        return _added(sums, (shares * gaps)[:, : 2 * self.grouping.n_blocks])
+        return _added(sums, (shares * gaps)[:, : 2 * self.units.n_blocks])
 
 
 def _added(sums: Sums, values: Floats) -> Sums:

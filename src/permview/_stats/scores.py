@@ -18,7 +18,7 @@ from permview._base.types import Array, Floats, Indices
 from permview._metrics.base import BoundMetric, ScoresSubsets
 from permview._metrics.outputs.responses import Outputs
 from permview._stats.contributions import Contributions, Spread
-from permview._stats.grouping import N_BLOCKS, Grouping, random_sets
+from permview._stats.units import N_BLOCKS, Units, random_sets
 
 PRECISION = 2.0**-12
 """Of a kept sum. With all its digits, a search could find the labels that add up to it."""
@@ -39,28 +39,28 @@ class OfSets(Contributions):
         return spread._replace(df=max(1 / max(1 / spread.df - 2 / k, 1 / k) - 1, spread.df))
 
 
-def score_parts(metric: BoundMetric, outputs: Outputs, grouping: Grouping) -> Contributions:
+def score_parts(metric: BoundMetric, outputs: Outputs, units: Units) -> Contributions:
     """What each row, cluster or block adds to the error of the metric's baseline.
 
     These are for use in memory. A result keeps what `summed` makes of them.
     """
-    if metric.splits == "subsets" or grouping.ordered:
-        return _by_block(metric, outputs, grouping.blocks, grouping.n_units)
-    return _by_unit(_added_up(_by_row(metric, outputs), grouping))
+    if metric.splits == "subsets" or units.ordered:
+        return _by_block(metric, outputs, units.blocks, units.n_units)
+    return _by_unit(_added_up(_by_row(metric, outputs), units))
 
 
 def parts_of_folds(
-    metric: BoundMetric, outputs: Outputs, folds: Sequence[tuple[Indices, Grouping]]
+    metric: BoundMetric, outputs: Outputs, folds: Sequence[tuple[Indices, Units]]
 ) -> Contributions:
     """`score_parts` of rows that several models predict, in the order of the folds."""
     if metric.splits == "subsets":  # a block has rows of every fold
         blocks = np.zeros(len(metric.y), dtype=np.intp)
-        for rows, grouping in folds:
-            blocks[rows] = grouping.blocks
+        for rows, units in folds:
+            blocks[rows] = units.blocks
         return _by_block(metric, outputs, blocks, sum(each.n_units for _, each in folds))
     c = _by_row(metric, outputs)
-    parts = np.concatenate([_added_up(c[rows], grouping) for rows, grouping in folds])
-    if any(grouping.ordered for _, grouping in folds):
+    parts = np.concatenate([_added_up(c[rows], units) for rows, units in folds])
+    if any(units.ordered for _, units in folds):
         return Contributions(parts * np.sqrt(len(parts) / (len(parts) - 1)), n=len(parts))
     return _by_unit(parts)
 
@@ -115,10 +115,10 @@ def _by_row(metric: BoundMetric, outputs: Outputs) -> Floats:
     return np.asarray(metric.weighted(gaps, draws)[0] / scale.whole)
 
 
-def _added_up(c: Floats, grouping: Grouping) -> Floats:
-    if grouping.ordered:
-        return np.asarray(np.bincount(grouping.blocks, c), dtype=float)
-    c = grouping.by_unit(c)
+def _added_up(c: Floats, units: Units) -> Floats:
+    if units.ordered:
+        return np.asarray(np.bincount(units.blocks, c), dtype=float)
+    c = units.by_unit(c)
     if len(c) > _MOST_PARTS:
         return np.asarray(np.bincount(random_sets(len(c), _MOST_PARTS), c), dtype=float)
     return c

@@ -18,7 +18,6 @@ from permview._metrics.outputs.responses import Outputs
 from permview._metrics.segments import InSegment
 from permview._stats.accumulators import Accumulator
 from permview._stats.contributions import Contributions
-from permview._stats.grouping import Grouping
 from permview._stats.scales import scales
 from permview._stats.scores import (
     fingerprint,
@@ -28,6 +27,7 @@ from permview._stats.scores import (
     shortened,
     summed,
 )
+from permview._stats.units import Units
 
 _MARKED_COLUMNS, _MARKED_ROWS = 8, 200
 
@@ -35,16 +35,16 @@ _MARKED_COLUMNS, _MARKED_ROWS = 8, 200
 class Baselines:
     """For a run's metrics, of all rows or of a segment. Nothing here depends on the seed."""
 
-    def __init__(self, inputs: Inputs, grouping: Grouping) -> None:
-        self._inputs, self._grouping, self._source = inputs, grouping, inputs.tested
+    def __init__(self, inputs: Inputs, units: Units) -> None:
+        self._inputs, self._units, self._source = inputs, units, inputs.tested
 
     def parts(self, metric: BoundMetric) -> Contributions | None:
         """What each row, cluster or block adds to the error of the score. Never for a record."""
         if not metric.is_score or metric.splits is None:
             return None
-        grouping = self._grouped(metric, np.arange(len(metric.y)))
+        units = self._units_of(metric, np.arange(len(metric.y)))
         with catching({}):
-            return score_parts(metric, self._inputs.scoring.outputs, grouping)
+            return score_parts(metric, self._inputs.scoring.outputs, units)
 
     def fields(self, accumulator: Accumulator, at: int) -> dict[str, Any]:
         """Those of `Estimates`. `at` is the metric's position in ``scoring``."""
@@ -71,24 +71,24 @@ class Baselines:
     ) -> tuple[Contributions, str]:
         """Stored results are paired by this key and this order of the parts, so neither changes."""
         if self._source is None:
-            grouping = self._grouped(metric, rows)
-            return score_parts(metric, outputs, grouping), self._key(metric, rows, grouping)
+            units = self._units_of(metric, rows)
+            return score_parts(metric, outputs, units), self._key(metric, rows, units)
         numbers, positions = self._source.folds[rows], self._source.rows[rows]
         tests = [np.flatnonzero(numbers == number) for number in np.unique(numbers)]
-        folds = [(test, self._grouped(metric, rows[test])) for test in tests]
+        folds = [(test, self._units_of(metric, rows[test])) for test in tests]
         key = key_of(*(positions[test] for test in tests))
-        key += "".join(self._key(metric, rows[test], grouping)[:8] for test, grouping in folds)
+        key += "".join(self._key(metric, rows[test], units)[:8] for test, units in folds)
         times = np.bincount(positions)
         overlap = float(times @ times / times.sum())
         return replace(parts_of_folds(metric, outputs, folds), overlap=overlap), key
 
-    def _key(self, metric: BoundMetric, rows: Indices, grouping: Grouping) -> str:
+    def _key(self, metric: BoundMetric, rows: Indices, units: Units) -> str:
         truth = self._inputs.scoring.outputs.targets.labels.within(rows)
-        kind = np.array([grouping.ordered, metric.splits == "subsets"])
-        return key_of(truth.y, truth.weights, grouping.clusters, kind)
+        kind = np.array([units.ordered, metric.splits == "subsets"])
+        return key_of(truth.y, truth.weights, units.clusters, kind)
 
-    def _grouped(self, metric: BoundMetric, rows: Indices) -> Grouping:
-        whole, inputs = self._grouping, self._inputs
+    def _units_of(self, metric: BoundMetric, rows: Indices) -> Units:
+        whole, inputs = self._units, self._inputs
         is_whole = len(rows) == inputs.table.n_rows
         if is_whole and metric.splits != "subsets":
             return whole
@@ -96,11 +96,11 @@ class Baselines:
         clusters = inputs.rows.clusters
         if clusters is not None and not is_whole:
             clusters = pd.factorize(clusters[rows])[0]
-        return Grouping(len(rows), 0, strata, clusters, whole.ordered)
+        return Units(len(rows), 0, strata, clusters, whole.ordered)
 
     def _n_units(self, rows: Indices) -> int:
-        if self._source is None or self._grouping.clusters is not None:
-            return self._grouping.count(rows)
+        if self._source is None or self._units.clusters is not None:
+            return self._units.count(rows)
         return len(np.unique(self._source.rows[rows]))
 
     @cached_property

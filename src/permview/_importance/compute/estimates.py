@@ -31,8 +31,8 @@ def of_tallies(tallied: Tallied, options: Options) -> Estimates:
     effect, (se, df, skew) = _mean(values), np.array([tally.spread for tally in tallies]).T
     over_rows = accumulator.interval != "shuffles"
     widen = np.ones((2, len(tallies)))
-    if over_rows and accumulator.grouping.n_folds > 1:
-        widen = widening(effect, se, accumulator.grouping.n_folds)
+    if over_rows and accumulator.units.n_folds > 1:
+        widen = widening(effect, se, accumulator.units.n_folds)
     low, high, p_value = t_interval(effect, se, df, options.confidence, skew, tuple(widen))
     for key in np.flatnonzero(df < HEAVY_DF).tolist() if accumulator.row_wise and over_rows else ():
         if own := accumulator.contributions(tallies[key].sums):
@@ -60,7 +60,7 @@ def of_tallies(tallied: Tallied, options: Options) -> Estimates:
 
 def by_fold(tallied: Tallied, options: Options) -> Floats:
     """Folds x features x repeats, padded with NaN."""
-    blank = np.empty((0, tallied.accumulator.grouping.n_folds))
+    blank = np.empty((0, tallied.accumulator.units.n_folds))
     values = _padded([blank if each.by_fold is None else each.by_fold for each in tallied.tallies])
     return np.moveaxis(values, 2, 0) + (options.kind == "ratio")
 

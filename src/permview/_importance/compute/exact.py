@@ -14,7 +14,7 @@ from permview._importance.algorithm import Algorithm
 from permview._importance.methods import Slice
 from permview._predict.base import Spans
 from permview._stats.accumulators import Tallies
-from permview._stats.pairs import AllPairs
+from permview._stats.exact import ExactSums
 
 SLICE_ROWS = 1 << 18
 
@@ -26,7 +26,7 @@ class ExactAlgorithm(Algorithm):
         levels = {key: evaluator.levels(inputs.features[key].columns) for key in work.keys}
         pairs = {
             key: [
-                AllPairs(accumulator, levels[key], own)
+                ExactSums(accumulator, levels[key], own)
                 for accumulator, own in zip(self.plan.accumulators, baseline, strict=True)
             ]
             for key in work.keys
@@ -41,14 +41,14 @@ class ExactAlgorithm(Algorithm):
             self._add_levels(inputs.features[key].columns, levels[key], pairs[key])
         return {key: tuple(each.tally() for each in pairs[key]) for key in work.keys}
 
-    def _add_spans(self, spans: Spans, pairs: list[AllPairs]) -> None:
+    def _add_spans(self, spans: Spans, pairs: list[ExactSums]) -> None:
         inputs, rows = self.plan.inputs, spans.rows[None]
         responses, picked = inputs.scoring.read(spans.predictions), _Picked(rows, rows, None, 0)
         for metric, each in zip(self.metrics, pairs, strict=True):
             losses = metric.losses(responses, picked).rows[0]
             each.add_spans(spans.rows, spans.low, spans.high, losses)
 
-    def _add_levels(self, columns: Columns, levels: Indices, pairs: list[AllPairs]) -> None:
+    def _add_levels(self, columns: Columns, levels: Indices, pairs: list[ExactSums]) -> None:
         """One repeat for each level, in which a row that has it donates to all."""
         present, donors = np.unique(levels, return_index=True)
         size = max(SLICE_ROWS // len(levels), 1)

@@ -26,7 +26,7 @@ def applies(plan: Plan, evaluator: Evaluator) -> bool:
         inputs.shuffler.n_scored * len(inputs.features) * inputs.options.expected_repeats
         >= MIN_VALUES
         and (options.method, options.shuffle) == (None, None)
-        and plan.grouping.clusters is None
+        and plan.units.clusters is None
         and not (inputs.shuffler.samples or options.per_row or plan.description.exact)
         and all(each.row_wise and each.metric.squared_unit for each in plan.accumulators)
         and np.ndim(inputs.scoring.predictions.get("predict", 0)) == 1
@@ -68,7 +68,7 @@ class _Fused(Algorithm):
             terms, new = self.scorer.evaluator.terms(inputs.features[key].columns), []
             for tally, (each, weights, scale, v) in zip(tallies[key], by_metric, strict=True):
                 rise, by_row, *squares = self._add_up(terms, errors, weights, v, donors)
-                moments = Moments(self.plan.grouping.by_unit(by_row), *squares)
+                moments = Moments(self.plan.units.by_unit(by_row), *squares)
                 new.append(each.add_moments(tally, rise, moments, scale, draws))
             updated[key] = tuple(new)
         return updated

@@ -34,7 +34,7 @@ class Recorder:
 
     def __init__(self, plan: Plan, weights: Any, warnings: Caught) -> None:
         """`weights` are the user's own, by name. `warnings` may grow as the run goes on."""
-        inputs, grouping = plan.inputs, plan.grouping
+        inputs, units = plan.inputs, plan.units
         self._inputs, self._accumulators, self._warnings = inputs, plan.accumulators, warnings
         self._own_share = plan.own_share
         self._diagnosed: tuple[RunState | None, Record | None] = (None, None)
@@ -48,7 +48,7 @@ class Recorder:
         ]
         own = mean_weights(self._weights) if inputs.tested else self._weights[0]
         self._blank = replace(blank, weights=own)
-        self.baselines, n = Baselines(inputs, grouping), len(inputs.scoring.metrics)
+        self.baselines, n = Baselines(inputs, units), len(inputs.scoring.metrics)
         self._of_baseline = {
             each: self.baselines.fields(each, at % n) for at, each in enumerate(self._accumulators)
         }
@@ -129,11 +129,11 @@ class Recorder:
 
         A row that several folds test gets their mean, and one that none tests gets NaN.
         """
-        inputs, grouping = self._inputs, self._accumulators[0].grouping
+        inputs, units = self._inputs, self._accumulators[0].units
         table = inputs.tested.source if inputs.tested else inputs.table
         rows = inputs.tested.rows[entries] if inputs.tested else entries
         counts = np.bincount(rows, minlength=table.n_rows)
-        n_clusters = grouping.count(entries) if grouping.unit == "clusters" else 0
+        n_clusters = units.count(entries) if units.unit == "clusters" else 0
         record = replace(record, n_rows=int(np.count_nonzero(counts)), n_clusters=n_clusters)
         if not per_row:
             return record

@@ -19,7 +19,7 @@ from permview._predict.threads import openmp_threads
 from permview._shuffles import Shuffle
 from permview._stats import accumulator_for
 from permview._stats.accumulators import Design
-from permview._stats.grouping import Grouping
+from permview._stats.units import Units
 
 
 class Comparison(NamedTuple):
@@ -59,7 +59,7 @@ class Plan:
         self.inputs = inputs
         # Read here, in the caller's thread.
         self._threads = None if options.n_jobs or inputs.settings.n_jobs > 1 else openmp_threads()
-        self.grouping = Grouping(
+        self.units = Units(
             inputs.table.n_rows,
             inputs.shuffler.seed,
             inputs.shuffler.strata,
@@ -68,10 +68,10 @@ class Plan:
             inputs.tested and (inputs.tested.rows, inputs.tested.folds),
         )
         self.description = Description(
-            action=shuffle._action, caveat=shuffle._caveat, ordered=self.grouping.ordered
+            action=shuffle._action, caveat=shuffle._caveat, ordered=self.units.ordered
         )
         design = Design(
-            options.kind, options.per_row, self.grouping, inputs.shuffler.n_scored, shuffle._shared
+            options.kind, options.per_row, self.units, inputs.shuffler.n_scored, shuffle._shared
         )
         self.accumulators = [
             accumulator_for(metric, design) for metric in inputs.scoring.all_metrics
@@ -81,7 +81,7 @@ class Plan:
     def own_share(self) -> float:
         """The share of donors that come from the row's own cluster only by chance."""
         by_chance = self.inputs.rows.shuffle._uniform and not self.description.refits
-        return min(self.grouping.own_share, 0.9) if by_chance else 0.0
+        return min(self.units.own_share, 0.9) if by_chance else 0.0
 
     def comparisons(self, work: Slice) -> list[Comparison]:
         return [Comparison(key, (), self.inputs.features[key].columns) for key in work.keys]

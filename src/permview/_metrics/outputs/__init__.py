@@ -6,7 +6,7 @@ kept as a doubt, which the user sees as a finding.
 
 The steps, in order:
 
-- `Calls` calls the model's methods, and keeps the raw arrays.
+- `ModelCalls` calls the model's methods, and keeps the raw arrays.
 - `read` looks at them and gives a `Reading`: the classes, and a `Response` for each kind of
   prediction, such as ``predict_proba``. A response converts raw arrays, shuffled or not.
 - `Outputs` holds both for a run, and gives the metrics their `Targets`.
@@ -19,13 +19,13 @@ from permview._adapters.models import FunctionModel
 from permview._adapters.models.wrappers import is_from_library, take_apart
 from permview._metrics.outputs.estimators import read_estimator
 from permview._metrics.outputs.functions import read_function
-from permview._metrics.outputs.reading import Calls, ModelError, Reading, Response, refuse_nan
+from permview._metrics.outputs.reading import ModelCalls, ModelError, Reading, Response, refuse_nan
 from permview._metrics.outputs.unlabelled import with_classes
 
-__all__ = ["Calls", "ModelError", "Reading", "Response", "read", "refuse_nan"]
+__all__ = ["ModelCalls", "ModelError", "Reading", "Response", "read", "refuse_nan"]
 
 
-def read(calls: Calls, truth: Truth, target: Any) -> Reading:
+def read(calls: ModelCalls, truth: Truth, target: Any) -> Reading:
     """`target` names an output, a class, or both as a tuple."""
     path = target_path(target, truth.names)
     # A reader takes the outputs off the path, and leaves a class.

@@ -8,7 +8,7 @@ from sklearn.utils import get_tags
 from permview._adapters.data.truth import Truth
 from permview._base.types import Array
 from permview._metrics.outputs.reading import (
-    Calls,
+    ModelCalls,
     Reading,
     Response,
     both_classes,
@@ -24,7 +24,7 @@ _AMOUNTS = (
 )
 
 
-def read_estimator(calls: Calls, truth: Truth, path: list[Any]) -> Reading:
+def read_estimator(calls: ModelCalls, truth: Truth, path: list[Any]) -> Reading:
     model = calls.model
     responses = {method: Response((method,)) for method in _METHODS if model.offers(method)}
     classes = own_classes(model.owner)
@@ -57,7 +57,7 @@ def kind_of(estimator: Any) -> str | None:
         return None
 
 
-def amount(calls: Calls, response: Response) -> dict[str, Response]:
+def amount(calls: ModelCalls, response: Response) -> dict[str, Response]:
     """`response` as an amount, unless it is known to hold labels."""
     owner = calls.model.owner
     gives_labels = kind_of(owner) in _GIVE_LABELS or own_classes(owner) is not None
@@ -78,7 +78,7 @@ def is_whole(values: Array) -> bool:
 
 
 def _several_outputs(
-    calls: Calls, responses: dict[str, Response], truth: Truth, path: list[Any]
+    calls: ModelCalls, responses: dict[str, Response], truth: Truth, path: list[Any]
 ) -> Reading:
     said, classes = responses["predict"], own_classes(calls.model.owner)
     n_outputs = calls.values(said).shape[1]

@@ -11,7 +11,7 @@ from permview._base.errors import some
 from permview._base.types import Array
 from permview._metrics.outputs.estimators import amount, is_whole, own_classes
 from permview._metrics.outputs.reading import (
-    Calls,
+    ModelCalls,
     Reading,
     Response,
     both_classes,
@@ -26,7 +26,7 @@ _LOG_ODDS = (
 )
 
 
-def read_function(calls: Calls, truth: Truth, path: list[Any]) -> Reading:
+def read_function(calls: ModelCalls, truth: Truth, path: list[Any]) -> Reading:
     heads = calls.heads("predict")
     output, *others = heads.values()
     if others and (classes := _labels_and_table(calls, output, others)) is not None:
@@ -56,7 +56,7 @@ def read_function(calls: Calls, truth: Truth, path: list[Any]) -> Reading:
     return Reading(responses, truth)
 
 
-def read_scores(calls: Calls, output: Response, truth: Truth) -> Reading | None:
+def read_scores(calls: ModelCalls, output: Response, truth: Truth) -> Reading | None:
     """A classifier's probabilities or decision values, if they fit the labels in y."""
     values = calls.values(output)
     if values.dtype.kind not in "fiub" or not _holds_labels(truth):
@@ -71,7 +71,7 @@ def read_scores(calls: Calls, output: Response, truth: Truth) -> Reading | None:
     )
 
 
-def _labels_and_table(calls: Calls, first: Response, others: list[Response]) -> Array | None:
+def _labels_and_table(calls: ModelCalls, first: Response, others: list[Response]) -> Array | None:
     """The classes, if the output is labels and then their probabilities, as ONNX gives."""
     labels, table = calls.arrays[first.keys[0]], calls.arrays[others[0].keys[0]]
     if len(others) > 1 or labels.ndim != 1 or table.ndim != 2 or not _sums_to_one(table):
@@ -86,7 +86,7 @@ def _labels_and_table(calls: Calls, first: Response, others: list[Response]) -> 
 
 
 def _choose_head(
-    calls: Calls, heads: dict[Any, Response], truth: Truth, path: list[Any]
+    calls: ModelCalls, heads: dict[Any, Response], truth: Truth, path: list[Any]
 ) -> tuple[Response, Truth]:
     if path:
         at, part = pick_output(path.pop(0), list(heads), truth)
@@ -108,7 +108,7 @@ def _choose_head(
     return side_by_side(columns), truth
 
 
-def _has_outputs(calls: Calls, output: Response, truth: Truth, target: Any) -> bool:
+def _has_outputs(calls: ModelCalls, output: Response, truth: Truth, target: Any) -> bool:
     """Whether axis 1 runs over outputs, and not over the classes of one."""
     values = calls.values(output)
     if values.ndim != 2 or values.dtype.kind not in "fiub":
@@ -123,7 +123,7 @@ def _has_outputs(calls: Calls, output: Response, truth: Truth, target: Any) -> b
     return lacking and not is_class and calls.model.owner is None
 
 
-def _one_column(calls: Calls, output: Response, truth: Truth, targeted: bool) -> Reading:
+def _one_column(calls: ModelCalls, output: Response, truth: Truth, targeted: bool) -> Reading:
     values, own = calls.values(output), own_classes(calls.model.owner)
     known = own if isinstance(own, np.ndarray) else None
     labels = np.unique(truth.y if truth.known else values[:0]) if known is None else known
@@ -209,7 +209,7 @@ def _multilabel(output: Response, values: Array, truth: Truth) -> Reading:
     return Reading(responses, truth, multilabel=True)
 
 
-def _table(calls: Calls, output: Response, truth: Truth, classes: Array) -> Reading:
+def _table(calls: ModelCalls, output: Response, truth: Truth, classes: Array) -> Reading:
     """A column of scores for each class."""
     order = np.argsort(classes)
     if (np.diff(order) < 0).any():  # scikit-learn's metrics take the columns to be sorted
@@ -234,7 +234,7 @@ def _table(calls: Calls, output: Response, truth: Truth, classes: Array) -> Read
     return Reading(responses | {"predict": output}, truth, classes, decoded)
 
 
-def _table_classes(calls: Calls, output: Response, truth: Truth) -> tuple[Array, str] | None:
+def _table_classes(calls: ModelCalls, output: Response, truth: Truth) -> tuple[Array, str] | None:
     """The class of each column and any doubt about it, if the output is a table of classes."""
     values, own = calls.values(output), own_classes(calls.model.owner)
     if truth.y.ndim > 1:
@@ -255,7 +255,7 @@ def _table_classes(calls: Calls, output: Response, truth: Truth) -> tuple[Array,
     return (np.arange(values.shape[1]), "") if _numbers_columns(labels, values) else None
 
 
-def _column_names(calls: Calls, output: Response) -> list[Any]:
+def _column_names(calls: ModelCalls, output: Response) -> list[Any]:
     """Those of a frame that the model returned, unless `output` has cut or joined it since."""
     return calls.column_names[output.keys[0]] if output.convert is np.asarray else []
 

@@ -50,7 +50,7 @@ def side_by_side(responses: list[Response]) -> Response:
     return Response(tuple(each.keys[0] for each in responses), convert)
 
 
-class Calls:
+class ModelCalls:
     """The model's output for the unshuffled table. Each method is called at most once."""
 
     def __init__(self, model: Model, table: Table) -> None:

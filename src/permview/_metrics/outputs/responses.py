@@ -12,7 +12,7 @@ from permview._adapters.models import FunctionModel, Model
 from permview._base.finding import Finding
 from permview._base.types import Array, Indices, Predictions
 from permview._metrics.base import Targets
-from permview._metrics.outputs import Calls, Response, read
+from permview._metrics.outputs import ModelCalls, Response, read
 from permview._metrics.outputs.reading import pick_output
 
 
@@ -21,7 +21,7 @@ class Outputs:
 
     def __init__(self, model: Model, table: Table, truth: Truth, target: Any) -> None:
         self.model, self.table, self.target = model, table, target
-        self.calls = Calls(model, table)
+        self.calls = ModelCalls(model, table)
         self.given_truth = truth
         """y as the user gave it. ``targets.truth`` is the part that `target` chooses."""
         reading = read(self.calls, truth, target)

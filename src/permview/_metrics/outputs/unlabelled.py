@@ -9,10 +9,10 @@ import numpy as np
 
 from permview._metrics.outputs.estimators import kind_of
 from permview._metrics.outputs.functions import read_scores
-from permview._metrics.outputs.reading import Calls, Reading, both_classes
+from permview._metrics.outputs.reading import ModelCalls, Reading, both_classes
 
 
-def with_classes(calls: Calls, reading: Reading) -> Reading:
+def with_classes(calls: ModelCalls, reading: Reading) -> Reading:
     """`reading`, with the classes that the model's scores and y imply, and a column for each."""
     own, truth = reading.responses, reading.truth
     method = next((name for name in ("predict_proba", "decision_function") if name in own), None)

@@ -8,7 +8,7 @@ from permview._metrics.base import Losses
 from permview._stats.accumulators import Accumulator, RowAccumulator, SizeAccumulator, Tally
 
 
-class AllPairs:
+class ExactSums:
     """The row and column sums of the recipients x donors table of rises in loss.
 
     The table itself is never held. Donors come as levels: those with the same value share one.

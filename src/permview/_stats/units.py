@@ -11,7 +11,7 @@ MOST_SUMS = 250_000
 """Past this many units, each feature keeps sums for random sets of them, to bound the memory."""
 
 
-class Grouping:
+class Units:
     """The independent units: single rows, or clusters. Each is in one of up to 10 blocks.
 
     A shuffled row is a pair: the recipient of a value, and its donor. A pair belongs to both.
