@@ -210,7 +210,7 @@ def test_refitting_behind_a_function_fails_rather_than_blends():
         permview.importance(model, X, Y, n_repeats=50),
         run_of(lambda t: model.predict(t), n_repeats=50),
     )
-    run.subscribe(lambda: run.progress.repeat > 2 and model.fit(X, -Y))
+    run.subscribe(lambda: run.snapshot.first.repeats.min() >= 2 and model.fit(X, -Y))
     run.start(background=True)
     with pytest.raises(RuntimeError, match="refitted"):
         run.result()
@@ -232,7 +232,7 @@ def test_closing_mid_run_ends_the_thread_and_lets_go_of_the_model():
     model = slow(0.01)
     run, moved = run_of(model, n_repeats=5000, engine="plain"), threading.Event()
     alive = [weakref.ref(model), weakref.ref(run.job._source.table)]
-    run.subscribe(lambda: run.progress.repeat > 1 and moved.set())
+    run.subscribe(lambda: run.snapshot.first.repeats.min() >= 1 and moved.set())
     run.start(background=True)
     assert moved.wait(60)
     run.close()

@@ -4,7 +4,6 @@ import math
 import time
 from typing import Any, Literal
 
-from permview._adapters.data.features import Header
 from permview._adapters.data.truth import read_truth
 from permview._adapters.models import as_model
 from permview._adapters.models.checks import check_columns
@@ -52,7 +51,7 @@ def effects(
         The columns or groups to draw. None draws all.
     target : class label, or an output's name or position, default None
         None gives a line for each. Of two classes, it gives the second.
-    groups : dict, "correlated", "onehot", a list of both, or array, default None
+    groups : dict, "correlated", "onehot", a list of these, or array, default None
         A one-hot group, or one with few joint values, is drawn as categories. Any other group
         gets a curve for each column.
     grid_resolution : int, default 30
@@ -110,16 +109,17 @@ def effects(
         cv=cv,
         fit_params=fit_params,
     )
-    table = read_rows(model, X, y, options).table
-    header, truth = Header(table, feature_names), read_truth(y, sample_weight, table.n_rows)
+    rows = read_rows(model, X, y, options)
+    table, header = rows.table, rows.header
+    truth = read_truth(y, sample_weight, table.n_rows)
     chosen = Features.chosen(table, header, options)
 
-    def fitted(estimator: Any, rows: Any = None) -> Fitted:
+    def fitted(estimator: Any, test: Any = None) -> Fitted:
         wrapped = as_model(estimator)
         check_columns(estimator, table)
         outputs = Outputs(wrapped, table, truth, target)
         outputs.get(response_of(outputs))  # raises the model's own fault, if it has one
-        return Fitted(outputs, table, rows)
+        return Fitted(outputs, table, test)
 
     if cv is None:
         models = [fitted(model)]

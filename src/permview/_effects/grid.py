@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from permview._adapters.data import Table
-from permview._adapters.data.association import ordered_values
+from permview._adapters.data.columns import ordered_values
 from permview._adapters.data.features import Feature
 from permview._base.types import Array, Floats, Indices
 from permview._effects.record import Grid, Scale

@@ -138,6 +138,7 @@ class EffectsJob(Job[Curves]):
         try:
             baselines = self._baselines(chain(*by_feature))
         except Exception:  # a model may refuse a value that it has not seen, as an encoder does
+            self._source.models[0].try_model()
             by_feature = [[*chain(*map(self._accepted, own))] for own in by_feature]
             baselines = self._baselines(chain(*by_feature))
         found = {axis.feature.columns: axis for axis in chain(*by_feature) if len(axis.donors)}

@@ -63,6 +63,11 @@ class Fitted:
             self.row_seconds = (time.perf_counter() - started) / table.n_rows
         return Baseline(model, table, {key: np.array(known[key]) for key in keys})
 
+    def try_model(self) -> None:
+        """Raise the model's own fault, if it now fails on X itself."""
+        model, table, keys = self.baseline.model, self._table, self.baseline.predictions
+        model.predict(table.take(np.arange(table.n_rows)), keys)
+
     def baseline_of(self, table: Table) -> Baseline:
         """`table` is X, with any rows that were added after its own."""
         own, added = self.baseline, np.arange(self._table.n_rows, table.n_rows)

@@ -26,7 +26,7 @@ class Options:
         As in scikit-learn, with the same shuffles for the same seed.
     features : list of names or positions, default None
         The columns or groups to measure. None measures all.
-    groups : dict, "correlated", "onehot", a list of both, or array, default None
+    groups : dict, "correlated", "onehot", a list of these, or array, default None
         Columns to shuffle together and show as one. An array is a mask over one row of X.
     clusters : array, or the name of a column or index level, default None
         One label per row. Rows that share a label, such as one customer's, count as one

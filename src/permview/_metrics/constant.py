@@ -11,15 +11,16 @@ def constant_score(metric: BoundMetric) -> float | None:
     """The score of the best constant guess, where the metric can score one."""
     if not (metric.is_score and metric.scores_constants) or not metric.targets.truth.known:
         return None
-    scores = []
-    for guess in _guesses(metric.targets):
-        constant = {
-            key: np.repeat(value[None], len(metric.y), axis=0) for key, value in guess.items()
-        }
-        try:
-            scores.append(metric.score(constant))
-        except Exception:  # a user's metric may refuse
-            return None
+    n_rows = len(metric.y)
+    try:
+        scores = [
+            metric.score(
+                {key: np.repeat(each[None], n_rows, axis=0) for key, each in guess.items()}
+            )
+            for guess in _guesses(metric.targets)
+        ]
+    except Exception:  # a user's metric may refuse
+        return None
     return max(filter(np.isfinite, scores), default=None)
 
 

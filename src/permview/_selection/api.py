@@ -51,7 +51,7 @@ def select(
         How often to shuffle each feature after each fit. "auto" is 3.
     random_state : int, RandomState or None, default 0
         For the folds, the shuffles and a model that has no seed of its own.
-    groups : dict, "correlated", "onehot", a list of both, or array, default None
+    groups : dict, "correlated", "onehot", a list of these, or array, default None
         Columns that stay or go together, and count as one feature.
     clusters : array, or the name of a column or index level, default None
         One label per row. Rows that share a label count as one observation, and stay in one fold.

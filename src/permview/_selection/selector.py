@@ -29,7 +29,7 @@ class PermutationSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # 
     tolerance : float, default None
     keep : list of names or positions, default ()
     scoring : str, scorer or Metric, default None
-    groups : dict, "correlated", "onehot", a list of both, or array, default None
+    groups : dict, "correlated", "onehot", a list of these, or array, default None
     n_repeats : int, "auto" or "exact", default "auto"
     random_state : int, RandomState or None, default 0
     n_jobs : int, default None

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from permview._adapters.data import Table, as_table
-from permview._adapters.data.columns import as_codes
-from permview._adapters.data.columns import ordered_values as ordered_values
+from permview._adapters.data.columns import as_codes, ordered_values
 from permview._base.types import Array, Columns, Floats
 
 STRONG = 0.8

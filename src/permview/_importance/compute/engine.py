@@ -110,8 +110,7 @@ class Engine:
     @property
     def is_batched(self) -> bool:
         """Whether no fast path was found, nor is one being compiled."""
-        is_batched = self.choice is not None and self.choice.evaluator.name == "batched"
-        return is_batched and not self._warm_up.is_on
+        return self.choice is not None and self.choice.kind == "batched" and not self._warm_up.is_on
 
     def progress(self, note: str) -> Progress:
         return self._schedule.progress(self.shown, note)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from permview._base.draws import Draws
-from permview._base.types import Array, Columns, Floats, Indices
+from permview._base.types import Array, Columns, Indices
 from permview._importance.algorithm import Algorithm
 from permview._importance.methods import Slice
 from permview._predict.base import Spans
