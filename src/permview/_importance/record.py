@@ -1,15 +1,17 @@
 """The plain data behind a `Result`. It holds neither the model nor rows of X."""
 
 from dataclasses import dataclass, field, replace
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from permview._base.finding import Finding
+from permview._base.provenance import Provenance
 from permview._base.types import Array, Description, Floats, Interval, Kind, Sense, Status, Weights
+from permview._importance.verdicts import NEGLIGIBLE, holm, judge
 from permview._stats.contributions import Contributions
-from permview._stats.intervals import verdicts
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,8 @@ class Estimates:
     """None in a result from format 1 or 2."""
     scales: tuple[tuple[float, float], ...] = ()
     """In a segment: factors that may turn an importance into an effect, and their errors."""
+    assumed: str = ""
+    """A sentence on the dependence between rows that the intervals allow for unasked."""
 
     @classmethod
     def pending(cls, metric: str, n_features: int) -> "Estimates":
@@ -119,6 +123,17 @@ class Record:
     """X's row labels, kept only beside per-row values."""
     target: str = ""
     """The class or output that was measured, if the user chose one."""
+    by: str = ""
+    """The name of the column behind the `segments`, if it has one."""
+    own_score: tuple[str, float] | None = None
+    """The name and value of the model's own ``score``, if the default metric is another."""
+    provenance: Provenance = ()
+    sets: "Record | None" = None
+    """The sets of related features that were shuffled as one. Their `members` are features."""
+    error_shares: tuple[float, ...] = ()
+    """Of each set: its share of the error rate. Features share it by Holm's method instead."""
+    are_twins: tuple[bool, ...] = ()
+    """Of each set: whether its members say nearly the same, or are dummies of one category."""
 
     @property
     def first(self) -> Estimates:
@@ -148,27 +163,94 @@ class Record:
     def with_status(self, status: Status) -> "Record":
         folds = tuple(fold.with_status(status) for fold in self.folds)
         segments = tuple((label, each.with_status(status)) for label, each in self.segments)
-        return replace(self, status=status, folds=folds, segments=segments)
+        return replace(
+            self,
+            status=status,
+            folds=folds,
+            segments=segments,
+            sets=self.sets and self.sets.with_status(status),
+        )
 
     def only(self, metric: str) -> "Record":
         """The record of one metric."""
         estimates = (self.estimates[self.metrics.index(metric)],)
         folds = tuple(fold.only(metric) for fold in self.folds)
         segments = tuple((label, each.only(metric)) for label, each in self.segments)
-        return replace(self, estimates=estimates, folds=folds, segments=segments, by_metric=False)
+        return replace(
+            self,
+            estimates=estimates,
+            folds=folds,
+            segments=segments,
+            by_metric=False,
+            sets=self.sets and self.sets.only(metric),
+        )
 
     def verdicts(self, estimates: Estimates) -> Array:
-        effects = estimates.mean - self.neutral
+        found = self._clear_verdicts(estimates)
+        if estimates.sense == "interaction":
+            return np.where(found == "unclear", "not judged", found)
+        if self.error_shares:
+            return found
+        longest = np.max(estimates.mean - self.neutral, where=found != "pending", initial=0)
+        in_set = np.zeros(len(found), dtype=bool)
+        if sets := self.sets:
+            own = sets.estimates[self.metrics.index(estimates.metric)]
+            longest = np.nanmax([longest, *(own.mean - self.neutral)])
+            helping = compress(sets.members, sets.verdicts(own) == "helps")
+            in_set = np.isin(self.names, list(chain(*helping)))
+        reach = np.maximum(estimates.high - self.neutral, self.neutral - estimates.low)
+        is_small = (reach <= NEGLIGIBLE * longest) & ~np.isnan(estimates.p_value) & ~in_set
+        return np.where((found == "unclear") & is_small, "negligible", found)
+
+    def _clear_verdicts(self, estimates: Estimates) -> Array:
+        effects, p_values = estimates.mean - self.neutral, estimates.p_value
         if self.status in ("running", "paused"):  # looking after each repeat triples false alarms
             effects = np.full_like(effects, np.nan)
-        found = verdicts(effects, estimates.p_value, estimates.changed, self.confidence)
-        unjudged = (found == "unclear") & (estimates.sense == "interaction")
-        return np.where(unjudged, "not judged", found)
+        adjusted = p_values / np.array(self.error_shares) if self.error_shares else holm(p_values)
+        return judge(effects, adjusted, estimates.changed, self.confidence)
+
+    def shown_sets(self) -> list[int]:
+        """The positions in `sets` of those to draw as one bar, under the first metric.
+
+        They are the smallest that help, so none overlap. A loose set is left out if members that
+        help on their own explain half of it. While the run goes on, it is the sets of twins.
+        """
+        if (sets := self.sets) is None:
+            return []
+        verdicts, effects = sets.verdicts(sets.first), sets.first.mean - self.neutral
+        singles = np.where(self.verdicts(self.first) == "helps", self.first.mean - self.neutral, 0)
+        alone = dict(zip(self.names, singles, strict=True))
+        chosen = {
+            at: set(sets.members[at])
+            for at, is_twins in enumerate(sets.are_twins)
+            if (is_twins and verdicts[at] == "pending" and effects[at] > 0)
+            or (
+                verdicts[at] == "helps"
+                and (is_twins or 2 * sum(map(alone.__getitem__, sets.members[at])) < effects[at])
+            )
+        }
+        return [at for at, own in chosen.items() if not any(each < own for each in chosen.values())]
+
+    def sets_frame(self) -> pd.DataFrame:
+        """A row per set and metric, best first."""
+        columns = ["set", "features", "metric", "importance", "low", "high", "p_value", "verdict"]
+        if (sets := self.sets) is None:
+            return pd.DataFrame(columns=columns)
+        frame, members = sets.frame(), dict(zip(sets.names, sets.members, strict=True))
+        frame = frame.assign(set=frame["feature"], features=[members[n] for n in frame["feature"]])
+        return frame[columns]
 
     def frame(self) -> pd.DataFrame:
         """A row per feature and metric, best first."""
         frames = [self._frame(estimates) for estimates in self.estimates]
         return frames[0] if len(frames) == 1 else pd.concat(frames, ignore_index=True)
+
+    def frame_with_segments(self) -> pd.DataFrame:
+        frames = {None: self.frame()} | {label: each.frame() for label, each in self.segments}
+        labels = [label for label, frame in frames.items() for _ in range(len(frame))]
+        frame = pd.concat(frames.values(), ignore_index=True)
+        frame.insert(0, "segment", pd.Series(labels, dtype=object))
+        return frame
 
     def _frame(self, estimates: Estimates) -> pd.DataFrame:
         mean, weights, n = estimates.mean, self.weights.values, len(self.names)

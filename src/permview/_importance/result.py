@@ -96,6 +96,15 @@ class Result(BaseResult[Record]):
         return self._record.all_findings
 
     @property
+    def together(self) -> pd.DataFrame:
+        """A row for each set of related features that was shuffled as one, best first.
+
+        It has the set's name, its ``features``, and ``importance``, ``low``, ``high``, ``p_value``
+        and ``verdict``. It is empty if the run had a ``method`` or a number of repeats.
+        """
+        return self._record.sets_frame()
+
+    @property
     def folds(self) -> list["Result"]:
         """Each fold's own result, if this one was cross-validated."""
         return [Result(fold) for fold in self._record.folds]
@@ -134,9 +143,16 @@ class Result(BaseResult[Record]):
             return getattr(self, metric)
         raise KeyError(f"No metric {metric!r} was measured. {nearest(metric, metrics)}")
 
-    def to_frame(self) -> pd.DataFrame:
-        """A row per feature and metric, best first (or in the order a stepwise method took)."""
-        return self._record.frame()
+    def to_frame(self, *, segments: bool = False) -> pd.DataFrame:
+        """A row per feature and metric, best first (or in the order a stepwise method took).
+
+        Parameters
+        ----------
+        segments : bool, default False
+            Add each segment's rows, with their label in the column ``segment``. That is missing
+            in the rows for all of X, which come first.
+        """
+        return self._record.frame_with_segments() if segments else self._record.frame()
 
     def chart(self, *, top: int = 20) -> "alt.TopLevelMixin":
         """The widget's picture as an ordinary Altair chart, with its data inline.

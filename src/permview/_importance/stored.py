@@ -31,7 +31,8 @@ def load(state: dict[str, Any]) -> Record:
 
 
 def _fields(record: Record) -> dict[str, Any]:
-    fields = asdict(replace(record, index=None, folds=(), segments=()))
+    fields = asdict(replace(record, index=None, folds=(), segments=(), sets=None))
+    fields["sets"] = record.sets and _fields(record.sets)
     fields["segments"] = tuple((label, _fields(each)) for label, each in record.segments)
     fields["folds"] = tuple(map(_fields, record.folds))
     if (index := record.index) is not None:
@@ -43,6 +44,7 @@ def _record(fields: dict[str, Any]) -> Record:
     nested: dict[str, Any] = {
         "estimates": tuple(map(_estimates, fields["estimates"])),
         "segments": tuple((label, _record(each)) for label, each in fields.get("segments", ())),
+        "sets": fields.get("sets") and _record(fields["sets"]),
         "method": Description(**fields["method"]),
         "weights": Weights(**fields["weights"]),
         "folds": tuple(_record(each) for each in fields["folds"]),

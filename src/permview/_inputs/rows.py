@@ -13,9 +13,11 @@ from permview._adapters.models.checks import was_fitted_on
 from permview._adapters.models.rankers import Ranking, ranking_of
 from permview._adapters.models.wrappers import take_apart
 from permview._base.finding import Finding
+from permview._base.provenance import Provenance
 from permview._base.types import Array, Indices
 from permview._inputs.labels import Labels, cluster_codes
 from permview._inputs.options import Options
+from permview._inputs.provenance import provenance_of
 from permview._inputs.segments import Segments, read_segments
 from permview._shuffles import Shuffle, as_shuffle
 
@@ -33,6 +35,7 @@ class Rows(NamedTuple):
     shuffle: Shuffle
     options: Options
     findings: list[Finding]
+    provenance: Provenance
 
     def within(self, rows: Indices) -> "Rows":
         """As if X had only these rows."""
@@ -81,7 +84,17 @@ def read_rows(model: Any, X: Any, y: Any, options: Options) -> Rows:
     findings = index_order(X, per_row | {"by": options.by, "strata": shuffle._strata})
     findings += segments.findings if segments else ()
     findings += options.method._findings if options.method else ()
-    return Rows(table, header, clusters, cluster_labels, segments, shuffle, options, findings)
+    return Rows(
+        table,
+        header,
+        clusters,
+        cluster_labels,
+        segments,
+        shuffle,
+        options,
+        findings,
+        provenance_of(model, y, options),
+    )
 
 
 def model_ranking(model: Any) -> Ranking | None:

@@ -56,6 +56,11 @@ class Scoring:
         self.findings += [*self.outputs.doubts(self.responses), *self._folds_left_out()]
 
     @property
+    def own_score(self) -> tuple[str, float] | None:
+        """The name and value of the model's own ``score``, if the default metric is another."""
+        return None
+
+    @property
     def seconds(self) -> float:
         """How long a model took to predict all rows."""
         return self.outputs.calls.seconds

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from permview._base.types import Array, Floats
+from permview._base.types import Floats
 
 
 def t_interval(
@@ -42,21 +42,3 @@ def past_own_donors(
     """
     shortfall = estimate * own / (1 - own)
     return low + np.minimum(shortfall, 0), high + np.maximum(shortfall, 0)
-
-
-def holm(p_values: Floats) -> Floats:
-    """P-values adjusted for how many there are. NaN is neither counted nor changed."""
-    order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
-    adjusted = np.full(len(p_values), np.nan)
-    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
-    return adjusted.clip(max=1)
-
-
-def verdicts(effects: Floats, p_values: Floats, changed: Array, confidence: float) -> Array:
-    """One verdict per feature of a run that has ended. An effect of NaN was never measured."""
-    clear = holm(p_values) < 1 - confidence
-    return np.select(
-        [np.isnan(effects), ~changed, clear & (effects > 0), clear & (effects < 0)],
-        ["pending", "no effect", "helps", "harms"],
-        "unclear",
-    )

@@ -16,12 +16,11 @@ from permview._importance.compute.baselines import Baselines
 from permview._importance.compute.estimates import Tallied, by_fold, of_fold, of_tallies
 from permview._importance.compute.folds import covering_refits, mean_weights
 from permview._importance.compute.state import RunState
-from permview._importance.findings import Evidence, diagnose
+from permview._importance.findings import diagnose
 from permview._importance.methods import Plan
 from permview._importance.record import Estimates, Record
 from permview._inputs.rows import Rows
 from permview._metrics.base import binned
-from permview._metrics.constant import constant_score
 from permview._metrics.outputs.responses import Outputs
 from permview._predict.choose import Choice
 from permview._stats.accumulators import Accumulator, Tally
@@ -36,11 +35,12 @@ class Recorder:
         """`weights` are the user's own, by name. `warnings` may grow as the run goes on."""
         inputs, units = plan.inputs, plan.units
         self._inputs, self._accumulators, self._warnings = inputs, plan.accumulators, warnings
-        self._own_share = plan.own_share
+        self._plan, self._own_share = plan, plan.own_share
         self._diagnosed: tuple[RunState | None, Record | None] = (None, None)
         blank = replace(
             blank_record(inputs.rows, inputs.features),
             method=plan.description,
+            own_score=inputs.scoring.own_score,
             by_metric=inputs.scoring.is_several,
         )
         self._weights = [
@@ -151,30 +151,10 @@ class Recorder:
             return
         record = self.record(state, "done", choice)
         estimates = [
-            replace(own, findings=diagnose(record.only(own.metric), self.evidence(at)))
+            replace(own, findings=diagnose(record.only(own.metric), self._plan, at))
             for at, own in enumerate(record.estimates)
         ]
         self._diagnosed = state, replace(record, estimates=tuple(estimates))
-
-    def evidence(self, at: int) -> Evidence:
-        """What the findings about the metric at this position need, beside the record."""
-        inputs, metric = self._inputs, self._inputs.scoring.metrics[at]
-        targets = inputs.scoring.outputs.targets
-        return Evidence(
-            table=inputs.table,
-            labels=inputs.rows.header.labels,
-            features=inputs.features,
-            y=targets.labels.y if targets.truth.known else None,
-            is_classification=targets.classes is not None,
-            constant_score=constant_score(metric),
-            perfect_score=metric.perfect,
-            shuffle=inputs.rows.shuffle,
-            shuffler=inputs.shuffler,
-            positive=metric.positive,
-            own_share=self._own_share,
-            sample_weight=targets.truth.weights,
-            no_verdict=self._accumulators[at].no_verdict,
-        )
 
     def _per_row(self, accumulator: Accumulator, tallies: Sequence[Tally]) -> Floats:
         inputs = self._inputs
@@ -200,6 +180,11 @@ def _weights(outputs: Outputs, plan: Plan, given: Any, blank: Record) -> Weights
     return aligned_weights(model, table.names, table.width, plan.inputs.features, *outputs.chosen)
 
 
+def _name_of(labels: Any) -> str:
+    name = labels if isinstance(labels, str) else getattr(labels, "name", None)
+    return "" if name is None else str(name)
+
+
 def blank_record(rows: Rows, features: Sequence[Feature]) -> Record:
     """Before anything is measured."""
     options, header, table = rows.options, rows.header, rows.table
@@ -212,6 +197,8 @@ def blank_record(rows: Rows, features: Sequence[Feature]) -> Record:
         engine="not chosen yet",
         n_rows=table.n_rows,
         kind=options.kind,
+        by=_name_of(options.by),
+        provenance=rows.provenance,
         confidence=options.confidence,
         target=", ".join(str(each) for each in path if each is not None),
     )

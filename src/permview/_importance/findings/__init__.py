@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator
 from permview._base.finding import Finding
 from permview._importance.findings import effects, leaks, rows, scores, segments, twins
 from permview._importance.findings.evidence import Evidence, Facts
+from permview._importance.methods import Plan
 from permview._importance.record import Record
 
-__all__ = ["Evidence", "diagnose"]
+__all__ = ["diagnose"]
 
 _CHECKS = (
     rows.no_verdict,
@@ -32,9 +33,9 @@ _CHECKS = (
 )
 
 
-def diagnose(record: Record, evidence: Evidence) -> tuple[Finding, ...]:
-    """What a reader of this result should know, most pressing first."""
-    facts = Facts(record, evidence)
+def diagnose(record: Record, plan: Plan, at: int) -> tuple[Finding, ...]:
+    """What a reader of this result should know, most pressing first. `at` is its metric."""
+    facts = Facts(record, Evidence.of(plan, at))
     if not facts.measured.any():
         return ()
     checks = (segments.segments_differ,) if record.first.sense == "interaction" else _CHECKS

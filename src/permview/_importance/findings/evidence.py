@@ -10,7 +10,9 @@ import pandas as pd
 from permview._adapters.data import Table
 from permview._adapters.data.features import Feature
 from permview._base.types import Array, Floats
+from permview._importance.methods import Plan
 from permview._importance.record import Record
+from permview._metrics.constant import constant_score
 from permview._shuffles import Shuffle, SklearnOrder
 from permview._shuffles.shuffler import Shuffler
 
@@ -40,6 +42,27 @@ class Evidence:
     sample_weight: Floats | None = None
     no_verdict: str = ""
     """Why the intervals cover only the shuffles."""
+
+    @classmethod
+    def of(cls, plan: Plan, at: int) -> "Evidence":
+        """For the run's metric at this position."""
+        inputs, metric = plan.inputs, plan.inputs.scoring.metrics[at]
+        targets = inputs.scoring.outputs.targets
+        return cls(
+            table=inputs.table,
+            labels=inputs.rows.header.labels,
+            features=inputs.features,
+            y=targets.labels.y if targets.truth.known else None,
+            is_classification=targets.classes is not None,
+            constant_score=constant_score(metric),
+            perfect_score=metric.perfect,
+            shuffle=inputs.rows.shuffle,
+            shuffler=inputs.shuffler,
+            positive=metric.positive,
+            own_share=plan.own_share,
+            sample_weight=targets.truth.weights,
+            no_verdict=plan.accumulators[at].no_verdict,
+        )
 
 
 class Facts:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from permview._base.draws import Draws
 from permview._base.types import Columns, Description, Floats
+from permview._importance.methods.design import design_of
 from permview._inputs import Inputs
 from permview._inputs.features import Features
 from permview._inputs.method import MethodOption
@@ -18,8 +19,6 @@ from permview._predict.folds import ByFold, Fold
 from permview._predict.threads import openmp_threads
 from permview._shuffles import Shuffle
 from permview._stats import accumulator_for
-from permview._stats.accumulators import Design
-from permview._stats.units import Units
 
 
 class Comparison(NamedTuple):
@@ -59,19 +58,10 @@ class Plan:
         self.inputs = inputs
         # Read here, in the caller's thread.
         self._threads = None if options.n_jobs or inputs.settings.n_jobs > 1 else openmp_threads()
-        self.units = Units(
-            inputs.table.n_rows,
-            inputs.shuffler.seed,
-            inputs.shuffler.strata,
-            inputs.rows.clusters,
-            shuffle._ordered,
-            inputs.tested and (inputs.tested.rows, inputs.tested.folds),
-        )
+        design = design_of(inputs)
+        self.units = design.units
         self.description = Description(
             action=shuffle._action, caveat=shuffle._caveat, ordered=self.units.ordered
-        )
-        design = Design(
-            options.kind, options.per_row, self.units, inputs.shuffler.n_scored, shuffle._shared
         )
         self.accumulators = [
             accumulator_for(metric, design) for metric in inputs.scoring.all_metrics
