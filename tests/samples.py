@@ -40,7 +40,7 @@ def mixed(n=120, seed=0):
 
 
 def assert_like_sklearn(model, X, y, atol=1e-9, **options):
-    options = {"n_repeats": 3, "random_state": 1} | options
+    options = {"scoring": None, "n_repeats": 3, "random_state": 1} | options
     ours = permview.importance(model, X, y, **options)
     options.pop("engine", None)
     theirs = permutation_importance(model, X, y, **options)

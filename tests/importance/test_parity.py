@@ -203,7 +203,9 @@ def test_a_random_state_object_is_used_as_sklearn_uses_it():
     ours, theirs = np.random.RandomState(5), np.random.RandomState(5)
     for _ in range(2):
         np.testing.assert_allclose(
-            permview.importance(model, X, y, n_repeats=2, random_state=ours).importances,
+            permview.importance(
+                model, X, y, scoring=None, n_repeats=2, random_state=ours
+            ).importances,
             permutation_importance(model, X, y, n_repeats=2, random_state=theirs).importances,
             atol=1e-12,
         )

@@ -106,7 +106,7 @@ CASES = [
     ({"method": DropColumn(X, Y), "shuffle": Blocks(5)}, "Leave out shuffle"),
     ({"method": DropColumn(X, Y), "n_repeats": 5}, "Leave out n_repeats"),
     ({"method": DropColumn(X[["age"]], Y)}, "same columns"),
-    ({"method": DropColumn(X, Y), "model": perfect, "scoring": "r2"}, "clone and refit"),
+    ({"method": DropColumn(X, Y), "model": perfect, "scoring": "r2"}, "clone and fit"),
 ]
 
 

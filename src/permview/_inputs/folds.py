@@ -18,6 +18,7 @@ from permview._inputs.options import Options, is_whole
 from permview._inputs.refit import Refit, check_refittable
 from permview._inputs.rows import model_ranking, read_rows
 from permview._inputs.splits import Tested, split_rows
+from permview._metrics.default import expected_name
 from permview._metrics.resolve import metric_names
 
 
@@ -42,8 +43,8 @@ class Folds:
             )
         self.truth = read_truth(y, options.sample_weight, rows.table.n_rows)
         self.is_classifier = is_classifier(model)
-        default = "accuracy" if self.is_classifier else "r2"
-        self.metric_names = metric_names(default if options.scoring is None else options.scoring)
+        self._auto_name = expected_name(model)
+        self.metric_names = self._metric_names()
         self.splits = split_rows(options.cv, rows, self.truth, self.is_classifier, self.seed)
         self.tested = Tested.of(rows.table, self.splits, covers_refits)
         self.refit = Refit(
@@ -55,6 +56,7 @@ class Folds:
         """The same folds, with other features, groups or repeats."""
         twin = copy.copy(self)
         twin.rows = self.rows._replace(options=replace(self.rows.options, **changes))
+        twin.metric_names = twin._metric_names()
         twin._find_features()
         return twin
 
@@ -68,6 +70,13 @@ class Folds:
         parts = [(as_model(model), rows.table) for model in models]
         truth = self.truth.within(self.tested.rows)
         return Inputs(rows, truth, parts, self.settings, self.features, self.tested)
+
+    def _metric_names(self) -> list[str]:
+        """Those that the metrics are expected to have, once the models are fitted."""
+        options = self.rows.options
+        if options.scoring is None:
+            return ["accuracy" if self.is_classifier else "r2"]
+        return metric_names(self._auto_name if options.names_no_metric else options.scoring)
 
     def _find_features(self) -> None:
         options, n_folds = self.rows.options, len(self.splits)

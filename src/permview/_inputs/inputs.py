@@ -84,8 +84,10 @@ class Inputs:
         return self.rows.options
 
     def with_options(self, **changes: Any) -> Self:
-        """The same copies of the model and data, with other features, groups or repeats."""
+        """The same model and data, with other features, groups, repeats or scoring."""
         twin, options = copy.copy(self), replace(self.options, **changes)
+        if "scoring" in changes:
+            twin.scoring = self.scoring.with_options(self.rows._replace(options=options))
         table = self.tested.source if self.tested else self.table
         twin._choose_features(options, Features.chosen(table, self.rows.header, options))
         return twin

@@ -17,8 +17,9 @@ MAX_REPEATS = 100_000
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Options:
     """
-    scoring : str, scorer, Metric, or a list or dict of these, default None
-        None is what the model's own ``score`` measures. "prediction" needs no y.
+    scoring : str, scorer, Metric, or a list or dict of these, default "auto"
+        "auto" is "d2_brier_score", an R² for probabilities, if the model is a classifier that gives
+        them. Otherwise it is as None: the model's own ``score``. "prediction" needs no y.
     n_repeats : int, "auto" or "exact", default "auto"
         How often to shuffle each feature. "auto" stops when more repeats would not help.
         "exact" gives the mean over all possible shuffles.
@@ -65,7 +66,7 @@ class Options:
         "batched" turns the compiled paths off. "plain" also turns batching off.
     """
 
-    scoring: Any = None
+    scoring: Any = "auto"
     n_repeats: int | Literal["auto", "exact"] = "auto"
     random_state: int | np.random.RandomState | None = 0
     features: Any = None
@@ -100,6 +101,11 @@ class Options:
     def expected_repeats(self) -> int:
         """For judging whether a shortcut pays."""
         return 10 if isinstance(self.n_repeats, str) else self.n_repeats
+
+    @property
+    def names_no_metric(self) -> bool:
+        """Whether the metric follows from the model."""
+        return self.scoring is None or _one_of(self.scoring, "auto")
 
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults."""

@@ -1,8 +1,10 @@
 """The run's metrics, bound to the model's outputs for the unshuffled rows."""
 
+import copy
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import chain
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -17,10 +19,11 @@ from permview._base.warnings import Caught, catching
 from permview._inputs.limits import check_kind
 from permview._inputs.rows import Rows, model_ranking
 from permview._metrics.base import BoundMetric
-from permview._metrics.default import default_scoring
+from permview._metrics.default import default_scoring, prefers_brier, unshuffled_own_score
 from permview._metrics.folds import WithinFolds, bind_to_folds
 from permview._metrics.outputs.folds import OutOfFold
 from permview._metrics.outputs.responses import Outputs
+from permview._metrics.probabilities import D2Brier
 from permview._metrics.resolve import is_several, per_query, resolve
 from permview._metrics.segments import InSegment
 
@@ -32,11 +35,28 @@ class Scoring:
         self, models: Sequence[tuple[Model, Table]], truth: Truth, rows: Rows, folds: Indices | None
     ) -> None:
         """`models` has one model with the table it takes, or one for each of the rows' `folds`."""
-        self._options, self._clusters = rows.options, rows.clusters
+        self._folds = folds
         self.warnings: Caught = {}
         with catching(self.warnings):
             parts = [Outputs(model, table, truth, rows.options.target) for model, table in models]
             self.outputs = parts[0] if folds is None else OutOfFold(parts, folds)
+        self._start(rows)
+        self.seconds = self.outputs.calls.seconds
+        """How long a model took to predict all rows."""
+
+    def with_options(self, rows: Rows) -> Self:
+        """The same predictions, with the metrics that the options of `rows` ask for."""
+        twin = copy.copy(self)
+        twin.warnings = dict(self.warnings)
+        twin._start(rows)
+        return twin
+
+    def _start(self, rows: Rows) -> None:
+        options = self._options = rows.options
+        self._clusters = rows.clusters
+        with catching(self.warnings):
+            is_auto = options.names_no_metric and options.scoring is not None
+            self._is_brier = is_auto and prefers_brier(self.outputs)
             self._bind_all(rows)
             self.predictions = self.outputs.arrays(self.responses)
         self.read = self.outputs.reader(self.responses)
@@ -58,12 +78,10 @@ class Scoring:
     @property
     def own_score(self) -> tuple[str, float] | None:
         """The name and value of the model's own ``score``, if the default metric is another."""
+        if self._is_brier and self.metrics[0].is_score:
+            with suppress(Exception), catching({}):  # the run does not need it
+                return unshuffled_own_score(self.outputs, self._folds)
         return None
-
-    @property
-    def seconds(self) -> float:
-        """How long a model took to predict all rows."""
-        return self.outputs.calls.seconds
 
     @property
     def is_several(self) -> bool:
@@ -89,15 +107,15 @@ class Scoring:
         own = outputs if rows is None else outputs.within(rows)
         if of_method := options.method and options.method._metric(own, options):
             return [of_method]
-        if options.scoring is None and (ranking := model_ranking(outputs.model.estimator)):
+        if not options.names_no_metric:
+            return resolve(options.scoring, own)
+        if ranking := model_ranking(outputs.model.estimator):
             if options.max_samples is not None:
                 raise ValueError("A ranker's metric needs whole queries. Leave out max_samples.")
             if clusters is not None and rows is not None:
                 clusters = pd.factorize(clusters[rows])[0]
             return [per_query(ranking, clusters, own)]
-        return resolve(
-            default_scoring(outputs) if options.scoring is None else options.scoring, own
-        )
+        return resolve(D2Brier.scorer if self._is_brier else default_scoring(outputs), own)
 
     def _bind_segments(self, labels: list[Any], codes: Indices) -> None:
         """The same metrics within each segment that they can score."""

@@ -1,15 +1,69 @@
-"""What ``scoring=None`` means for a given model."""
+"""What ``scoring="auto"`` and ``scoring=None`` mean for a given model."""
 
 import inspect
 from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.metrics import d2_tweedie_score, get_scorer, get_scorer_names, make_scorer
 
 from permview._adapters.models.wrappers import LIBRARIES, layers
+from permview._base.types import Indices
+from permview._metrics.base import Unsuited
+from permview._metrics.labels import Accuracy
+from permview._metrics.outputs.functions import are_probabilities
 from permview._metrics.outputs.responses import Outputs
+from permview._metrics.probabilities import D2Brier
+
+
+def prefers_brier(outputs: Outputs) -> bool:
+    """Whether "auto" is D² Brier. If not, it is `default_scoring`."""
+    targets = outputs.targets
+    if "predict_proba" not in targets.offered or not targets.truth.known:
+        return False
+    if outputs.target is None and _has_search_scorer(outputs.model.estimator):
+        return False
+    try:
+        D2Brier(targets)
+        return all(
+            are_probabilities(part.calls, part.responses["predict_proba"]) for part in outputs.parts
+        )
+    except (Unsuited, ValueError):  # such as a y of one class, or of one that the model lacks
+        return False
+
+
+def expected_name(model: Any) -> str:
+    """What "auto" will most likely be, before the model is fitted."""
+    if not is_classifier(model):
+        return "r2"
+    is_brier = hasattr(model, "predict_proba") and not _has_search_scorer(model)
+    return D2Brier.scorer if is_brier else "accuracy"
+
+
+def unshuffled_own_score(outputs: Outputs, folds: Indices | None) -> tuple[str, float]:
+    """The name and value of a classifier's `default_scoring`, from one more prediction."""
+    wanted = default_scoring(outputs.parts[0])
+    if wanted == "accuracy":
+        metric = Accuracy(outputs.targets)
+        return wanted, metric.score({name: outputs.get(name) for name in metric.methods})
+    folds = np.zeros(outputs.table.n_rows, int) if folds is None else folds
+    scores = []
+    for number, part in enumerate(outputs.parts):
+        rows = np.flatnonzero(folds == number)
+        y, weights = part.given_truth.at(rows)
+        scores.append(own_score(part.model.estimator, part.table.take(rows), y, **weights))
+    name = wanted if isinstance(wanted, str) else "score"
+    return name, float(np.average(scores, weights=np.bincount(folds)))
+
+
+def _has_search_scorer(estimator: Any) -> bool:
+    """Whether it is or holds a search that was told how to score."""
+    return any(
+        getattr(each, "scoring", None) is not None
+        for each in layers(estimator)
+        if hasattr(each, "best_estimator_") or hasattr(each, "error_score")
+    )
 
 
 def default_scoring(outputs: Outputs) -> Any:

@@ -17,10 +17,11 @@ from permview._metrics import recognise
 from permview._metrics.base import BoundMetric, Targets, Unsuited
 from permview._metrics.catalogue import perfect_score, vectorised_form, wants_labels
 from permview._metrics.custom import Metric
-from permview._metrics.default import default_scoring, missing_y, one_of, own_score
+from permview._metrics.default import missing_y, one_of, own_score
 from permview._metrics.outputs import ModelError
 from permview._metrics.outputs.responses import Outputs
 from permview._metrics.prediction import LabelChanges, Prediction
+from permview._metrics.probabilities import D2Brier
 from permview._metrics.queries import PerQuery
 from permview._metrics.scorers import Opaque, Replayed, Scorer
 
@@ -32,7 +33,7 @@ class _ScorerTypeError(TypeError, ValueError):
 def resolve(scoring: Any, outputs: Outputs) -> list[BoundMetric]:
     """Raise, naming the metric, if it cannot score this model on this data."""
     metrics = []
-    for name, wanted in _named(default_scoring(outputs) if scoring is None else scoring).items():
+    for name, wanted in _named(scoring).items():
         if not outputs.targets.truth.known and _needs_y(wanted, outputs):
             raise missing_y()
         try:
@@ -55,7 +56,7 @@ def resolve(scoring: Any, outputs: Outputs) -> list[BoundMetric]:
 
 
 def per_query(ranking: Ranking, queries: Indices | None, outputs: Outputs) -> BoundMetric:
-    """What ``scoring=None`` means for a ranker."""
+    """The default metric of a ranker."""
     if not outputs.targets.truth.known:
         raise missing_y()
     if queries is None:
@@ -111,7 +112,7 @@ def _named(scoring: Any) -> dict[str, Any]:
 def _checked(wanted: Any) -> Any:
     """A scorer's name or a scorer."""
     if isinstance(wanted, str):
-        names = [*get_scorer_names(), Prediction.scorer]
+        names = sorted({*get_scorer_names(), Prediction.scorer, D2Brier.scorer})
         if wanted not in names:
             hint = nearest(_SHORT_NAMES.get(wanted.lower(), wanted), names)
             raise ValueError(f"scoring: there is no scorer {wanted!r}. {hint}")
@@ -171,6 +172,8 @@ def _metrics(name: str, wanted: Any, outputs: Outputs) -> list[BoundMetric]:
             else LabelChanges(targets, outputs.get(targets.first_of("predict")))
         )
         return [_scored(output, name, outputs)]
+    if standard == D2Brier.scorer:  # scikit-learn has it only from version 1.8
+        return [_scored(D2Brier(targets), name, outputs)]
     scorer = get_scorer(wanted)
     if not recognise.is_from_make_scorer(scorer):
         return _callable(name, scorer, outputs)

@@ -44,9 +44,8 @@ def select(
         Columns or groups that are never dropped.
     background : bool, default None
         Whether to run in a thread. None does so wherever the notebook host allows it.
-    scoring : str, scorer or Metric, default None
-        One metric. None is what the model's own ``score`` measures. For a classifier, a smooth
-        one such as "neg_log_loss" ranks the features better than accuracy does.
+    scoring : str, scorer or Metric, default "auto"
+        One metric, as in `explain`.
     n_repeats : int, "auto" or "exact", default "auto"
         How often to shuffle each feature after each fit. "auto" is 3.
     random_state : int, RandomState or None, default 0

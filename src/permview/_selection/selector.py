@@ -28,7 +28,7 @@ class PermutationSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # 
     cv : int, splitter or iterable of splits, default 5
     tolerance : float, default None
     keep : list of names or positions, default ()
-    scoring : str, scorer or Metric, default None
+    scoring : str, scorer or Metric, default "auto"
     groups : dict, "correlated", "onehot", a list of these, or array, default None
     n_repeats : int, "auto" or "exact", default "auto"
     random_state : int, RandomState or None, default 0
@@ -62,7 +62,7 @@ class PermutationSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # 
         cv: Any = 5,
         tolerance: float | None = None,
         keep: Any = (),
-        scoring: Any = None,
+        scoring: Any = "auto",
         groups: Any = None,
         n_repeats: int | Literal["auto", "exact"] = "auto",
         random_state: int | np.random.RandomState | None = 0,

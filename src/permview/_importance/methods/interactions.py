@@ -63,7 +63,10 @@ class Interactions(Method):
         return f"Interactions({f'pairs={self._pairs!r}' if self._pairs else f'top={self._top}'})"
 
     def _metric(self, outputs: Outputs, options: Options) -> BoundMetric:
-        for name in options.given().keys() & {"scoring", "kind"}:
+        for name in options.given().keys() & {
+            "kind",
+            *([] if options.names_no_metric else ["scoring"]),
+        }:
             raise ValueError(f"Interactions measures the prediction itself. Leave out {name}.")
         try:
             return SquaredChange(outputs)

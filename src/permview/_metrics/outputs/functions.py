@@ -71,6 +71,14 @@ def read_scores(calls: ModelCalls, output: Response, truth: Truth) -> Reading | 
     )
 
 
+def are_probabilities(calls: ModelCalls, chances: Response) -> bool:
+    """Whether the model gives them itself, and not labels or scores that stand in for them."""
+    values, raw = calls.values(chances), calls.arrays[chances.keys[0]]
+    are_labels = raw.ndim == 1 and (raw.dtype.kind != "f" or is_whole(raw))
+    is_guessed = are_labels or _LOG_ODDS in chances.doubt
+    return not is_guessed and values.ndim == 2 and _sums_to_one(values)
+
+
 def _labels_and_table(calls: ModelCalls, first: Response, others: list[Response]) -> Array | None:
     """The classes, if the output is labels and then their probabilities, as ONNX gives."""
     labels, table = calls.arrays[first.keys[0]], calls.arrays[others[0].keys[0]]
