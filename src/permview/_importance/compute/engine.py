@@ -7,8 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
+from permview._base.finding import Finding
 from permview._base.types import Floats, Status
 from permview._base.warnings import Caught
 from permview._effects.source import Source
@@ -19,6 +18,7 @@ from permview._importance.compute.exact import ExactAlgorithm
 from permview._importance.compute.parallel import ParallelScorer
 from permview._importance.compute.recorder import Recorder
 from permview._importance.compute.schedule import Schedule
+from permview._importance.compute.sets import SetChooser
 from permview._importance.compute.state import RunState
 from permview._importance.compute.warmup import WarmUp
 from permview._importance.methods import exact, plan_for
@@ -42,6 +42,7 @@ class Engine:
         """Repeats asked for on top, by `more`."""
         self._schedule = Schedule(self.plan)
         self._warm_up = WarmUp(self.plan)
+        self._sets = SetChooser(inputs)
         self._algorithm: Algorithm | None = None
         self._exact_tables: float | None = None
         self.choice: Choice | None = None
@@ -71,7 +72,16 @@ class Engine:
         tallies = algorithm.measure(work, state.tallies)
         self._schedule.record(work, time.perf_counter() - started)
         self.inputs.check_model()
-        self.state = state.after(work, tallies, self.plan)
+        after = state.after(work, tallies, self.plan)
+        self.state = self._with_sets(after) if len(state.due) and not len(after.due) else after
+
+    def _with_sets(self, state: RunState) -> RunState:
+        """All keys so far have stopped. A default run goes on to sets of related features."""
+        options = self.inputs.options
+        if options.method or not self.inputs.rows.shuffle._shared:
+            return state
+        effects, helps = self.recorder.first_metric(state)
+        return state.with_sets(self._sets.next_sets(state.sets, effects, helps), self.plan)
 
     @property
     def shown(self) -> RunState:
@@ -105,7 +115,7 @@ class Engine:
     @property
     def means(self) -> Floats:
         """Each feature's importance under the first metric."""
-        return np.array([tallies[0].values.mean() for tallies in self.state.tallies])
+        return self.state.means
 
     @property
     def is_batched(self) -> bool:
@@ -116,7 +126,14 @@ class Engine:
         return self._schedule.progress(self.shown, note)
 
     def record(self, status: Status) -> Record:
-        return self.recorder.record(self.shown, status, self.choice)
+        record = self.recorder.record(self.shown, status, self.choice)
+        if self._sets.error is None:
+            return record
+        message = (
+            f"The search for related features did not run ({type(self._sets.error).__name__}), so "
+            "none were shuffled together. The other numbers are not affected."
+        )
+        return replace(record, findings=(*record.findings, Finding("check_failed", (), message)))
 
     def release(self) -> None:
         if self._algorithm:

@@ -63,9 +63,9 @@ class _Fused(Algorithm):
             weights = metric.weighted(np.full(scale.rows.shape, metric.squared_unit), draws)
             by_metric.append((each, weights[0], scale, metric.weighted(scale.rows, draws)[0]))
         updated = {}
-        for key in work.keys:
+        for key, _, columns in self.plan.comparisons(work):
             checkpoint()
-            terms, new = self.scorer.evaluator.terms(inputs.features[key].columns), []
+            terms, new = self.scorer.evaluator.terms(columns), []
             for tally, (each, weights, scale, v) in zip(tallies[key], by_metric, strict=True):
                 rise, by_row, *squares = self._add_up(terms, errors, weights, v, donors)
                 moments = Moments(self.plan.units.by_unit(by_row), *squares)

@@ -9,7 +9,7 @@ import numpy as np
 from permview._adapters.data.features import Feature
 from permview._adapters.weights import aligned_weights
 from permview._base.draws import Draws
-from permview._base.types import Floats, Indices, Status, Weights
+from permview._base.types import Array, Floats, Indices, Status, Weights
 from permview._base.warnings import Caught, summary
 from permview._importance.compute import user_weights
 from permview._importance.compute.baselines import Baselines
@@ -19,11 +19,12 @@ from permview._importance.compute.state import RunState
 from permview._importance.findings import diagnose
 from permview._importance.methods import Plan
 from permview._importance.record import Estimates, Record
+from permview._importance.verdicts import holm, judge
 from permview._inputs.rows import Rows
 from permview._metrics.base import binned
 from permview._metrics.outputs.responses import Outputs
 from permview._predict.choose import Choice
-from permview._stats.accumulators import Accumulator, Tally
+from permview._stats.accumulators import Accumulator, Tallies, Tally
 
 FEWEST_FOLD_ROWS = 5
 
@@ -53,25 +54,54 @@ class Recorder:
             each: self.baselines.fields(each, at % n) for at, each in enumerate(self._accumulators)
         }
 
-    def tallied(self, state: RunState) -> dict[Any, list[Tallied]]:
-        """Each metric's tallies: for all rows under None, and for each segment under its label."""
-        by_metric = zip(self._accumulators, zip(*state.tallies, strict=True), strict=True)
-        tallied = [Tallied(each, tallies, self._own_share) for each, tallies in by_metric]
+    def first_metric(self, state: RunState) -> tuple[Floats, Array]:
+        """Each key's effect, and whether it helps."""
+        tallied = Tallied(
+            self._accumulators[0], [each[0] for each in state.tallies], self._own_share
+        )
+        whole, n = of_tallies(tallied, self._inputs.options), len(self._inputs.features)
+        shares = [each.error_share for each in state.sets]
+        adjusted = np.append(holm(whole.p_value[:n]), whole.p_value[n:] / shares)
+        effects = whole.mean - self._blank.neutral
+        return effects, judge(effects, adjusted, whole.changed, self._blank.confidence) == "helps"
+
+    def _measured(self, state: RunState, engine: str) -> Record:
+        n, blank = (
+            len(self._inputs.features),
+            replace(self._blank, engine=engine, order=state.taken),
+        )
+        record = self._with_segments(blank, state.tallies[:n])
+        if not state.sets:
+            return record
+        of_sets = replace(
+            blank,
+            names=tuple(each.feature.name for each in state.sets),
+            members=tuple(tuple(blank.names[at] for at in s.related.members) for s in state.sets),
+            weights=Weights(),
+            provenance=(),
+            error_shares=tuple(each.error_share for each in state.sets),
+            are_twins=tuple(each.related.are_twins for each in state.sets),
+        )
+        sets = self._with_segments(of_sets, state.tallies[n:])
+        pairs = zip(record.segments, sets.segments, strict=True)
+        segments = tuple((label, replace(own, sets=other)) for (label, own), (_, other) in pairs)
+        return replace(record, segments=segments, sets=replace(sets, segments=()))
+
+    def _with_segments(self, blank: Record, tallies: Sequence[Tallies]) -> Record:
+        by_metric = zip(self._accumulators, zip(*tallies, strict=True), strict=True)
+        tallied = [Tallied(each, own, self._own_share) for each, own in by_metric]
         size = len(self._inputs.scoring.metrics)
-        labels = enumerate([None, *self._inputs.scoring.segments])
-        return {label: tallied[at * size : (at + 1) * size] for at, label in labels}
+        whole, *others = (
+            self._of_rows(blank, tallied[at : at + size]) for at in range(0, len(tallied), size)
+        )
+        return replace(
+            whole, segments=tuple(zip(self._inputs.scoring.segments, others, strict=True))
+        )
 
     def record(self, state: RunState, status: Status, choice: Choice | None) -> Record:
         diagnosed, record = self._diagnosed
         if diagnosed is not state or record is None:
-            engine = choice.reason if choice else self._blank.engine
-            blank, tallied = (
-                replace(self._blank, engine=engine, order=state.taken),
-                self.tallied(state),
-            )
-            record = self._of_rows(blank, tallied.pop(None))
-            segments = tuple((label, self._of_rows(blank, own)) for label, own in tallied.items())
-            record = replace(record, segments=segments)
+            record = self._measured(state, choice.reason if choice else self._blank.engine)
         of_engine = choice.findings if choice else ()
         findings = (
             *self._inputs.rows.findings,
@@ -85,18 +115,20 @@ class Recorder:
         """For all rows, or for those of the segment that these metrics score."""
         inputs, metric = self._inputs, tallied[0].accumulator.metric
         entries = np.arange(inputs.table.n_rows) if metric.rows is None else metric.rows
-        estimates = [
-            replace(of_tallies(each, inputs.options), **self._of_baseline[each.accumulator])
-            for each in tallied
-        ]
-        per_row = [self._per_row(*each[:2]) for each in tallied] if inputs.options.per_row else []
+        estimates, per_row = [of_tallies(each, inputs.options) for each in tallied], []
+        if is_features := not blank.error_shares:
+            fields = (self._of_baseline[each.accumulator] for each in tallied)
+            estimates = [replace(each, **own) for each, own in zip(estimates, fields, strict=True)]
+        if is_features and inputs.options.per_row:
+            per_row = [self._per_row(*each[:2]) for each in tallied]
         folds: list[Record] = []
         if tested := inputs.tested:
             by_metric = [
                 self._of_folds(*each, entries) for each in zip(estimates, tallied, strict=True)
             ]
             for number, own in enumerate(zip(*by_metric, strict=True)):
-                fold = replace(blank, estimates=own, weights=self._weights[number])
+                weights = self._weights[number] if is_features else blank.weights
+                fold = replace(blank, estimates=own, weights=weights)
                 folds.append(self._sized(fold, per_row, entries[tested.folds[entries] == number]))
             if tested.test_over_train is not None and tested.n_folds > 1:
                 # A fold has this share of the rows, and so that much more variance.
@@ -147,7 +179,7 @@ class Recorder:
 
     def diagnose(self, state: RunState, choice: Choice | None) -> None:
         """Look for findings in a run that has stopped, if every feature has a value."""
-        if self._diagnosed[0] is state or not state.counts.all():
+        if self._diagnosed[0] is state or not state.counts[: len(self._inputs.features)].all():
             return
         record = self.record(state, "done", choice)
         estimates = [

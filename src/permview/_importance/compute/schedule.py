@@ -35,29 +35,32 @@ class Schedule:
         """The next repeats of the features that have had the fewest."""
         unfinished = state.left > 0
         start = int(state.counts[unfinished].min())
-        keys = np.flatnonzero(unfinished & (state.counts == start))
+        keys, depths = np.flatnonzero(unfinished & (state.counts == start)), state.depths
+        keys = keys[depths[keys] == depths[keys[0]]]
         if self._plan.together:
             return Slice(keys.tolist(), range(start, start + 1), state.taken)
         units = 2 * self._most_units  # each further pass would cost nearly as much again
         if not evaluator.one_pass:
             units = min(self._most_units, self._units_in_time(seconds_left))
         # The metrics make several copies of one feature's repeats.
-        room = min(int(state.room[keys].min()), max(self._most_units // 4, 1))
+        room = min(int(state.left[keys].min()), max(self._most_units // 4, 1))
         if self._watched:  # 1, 1, 2, 4...: the first repeats are those that move the picture
             n_repeats = min(max(units // len(keys), 1), room, max(start, 1))
         else:  # nobody sees the order, and one feature's repeats share the most work
             n_repeats = min(units, room)
         repeats = range(start, start + n_repeats)
-        return Slice(
-            keys[: min(units // n_repeats, self._most_keys)].tolist(), repeats, state.taken
-        )
+        keys = keys[: min(units // n_repeats, self._most_keys)]
+        return Slice(keys.tolist(), repeats, state.taken, [each.feature for each in state.sets])
 
     def record(self, work: Slice, seconds: float) -> None:
         self.unit_seconds = max(seconds / (len(work.keys) * len(work.repeats)), 1e-7)
         self._measured = True
 
     def progress(self, state: RunState, note: str) -> Progress:
-        left = int((state.left + np.maximum(state.guesses - state.looks, 0)).sum())
+        # About a third of those that the stopping rule looks at get their repeats doubled.
+        left = int(
+            (state.looks + state.extra - state.counts).sum() + state.looks[state.due].sum() // 3
+        )
         total = int(state.counts.sum()) + left
         if sizes := self._plan.step_sizes:
             repeats = int(state.looks[0]) + state.extra
@@ -66,10 +69,16 @@ class Schedule:
         # The stopping rule can add work. The bar then waits rather than goes back.
         held = self._fraction if self._fraction < 1 and state.counts.any() else 0.0
         self._fraction = max(1 - left / total, held)
-        counts = state.counts[state.left > 0] + 1 if left else state.counts.max(keepdims=True)
+        counts = (
+            state.counts[state.left > 0] + 1
+            if state.left.any()
+            else state.counts.max(keepdims=True)
+        )
         seconds = left * self.unit_seconds if self._measured else None
         is_exact = self._plan.description.exact
         done = f"{self._fraction:.0%}" if is_exact else f"repeat {counts.min():,}"
+        if state.sets and len(state.due):
+            done = "related features together"
         return Progress(self._fraction, seconds, note or done)
 
     def _units_in_time(self, seconds_left: float) -> int:

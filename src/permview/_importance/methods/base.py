@@ -1,9 +1,10 @@
 """What a method is, and the default one: shuffle one feature at a time."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from permview._adapters.data.features import Feature
 from permview._base.draws import Draws
 from permview._base.types import Columns, Description, Floats
 from permview._importance.methods.design import design_of
@@ -37,6 +38,8 @@ class Slice(NamedTuple):
     repeats: range
     taken: tuple[int, ...]
     """The features that a stepwise method has taken so far."""
+    sets: Sequence[Feature] = ()
+    """Sets of related features. Their keys follow those of the features."""
 
 
 class Plan:
@@ -74,7 +77,8 @@ class Plan:
         return min(self.units.own_share, 0.9) if by_chance else 0.0
 
     def comparisons(self, work: Slice) -> list[Comparison]:
-        return [Comparison(key, (), self.inputs.features[key].columns) for key in work.keys]
+        entries = (*self.inputs.features, *work.sets)
+        return [Comparison(key, (), entries[key].columns) for key in work.keys]
 
     def shuffle(self, work: Slice, comparisons: list[Comparison]) -> list[Draws]:
         """The donors for each comparison."""
