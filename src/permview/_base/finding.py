@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+_TIP = "\nTip: "
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -35,3 +37,15 @@ def listed(names: Sequence[object], limit: int = 3) -> str:
 
 def it(names: Sequence[object]) -> str:
     return "it" if len(names) == 1 else "them"
+
+
+def with_tip(fact: str, tip: str) -> str:
+    """A message whose end is for the programmer: an option to pass, or a call to make.
+
+    A report leaves the tip out, so `fact` must stand alone and have no Python in it.
+    """
+    return f"{fact}{_TIP}{tip}"
+
+
+def without_tip(message: str) -> str:
+    return message.partition(_TIP)[0]
