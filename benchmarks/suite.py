@@ -1,15 +1,17 @@
 """Times permview beside scikit-learn on models as people build them, and checks equal numbers.
 
 python -m benchmarks.suite                    # everything
-python -m benchmarks.suite --quick            # scikit-learn makes 2 repeats, scaled up to 30
+python -m benchmarks.suite --quick            # CPU times only; scikit-learn makes 1 repeat
 python -m benchmarks.suite --quick stacking   # some models; "threads" and "large" are wall times
 python -m benchmarks.suite --quick --keep DIR # reuse fitted models and scikit-learn's times
 """
 
 import argparse
+import io
 import os
 import time
 import warnings
+from contextlib import redirect_stderr
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,11 +20,13 @@ import numpy as np
 from sklearn.datasets import make_classification
 from threadpoolctl import threadpool_limits
 
+import permview
 from benchmarks import models, tables
-from benchmarks.models import ENTRIES
+from benchmarks.models import ENTRIES, FIRST, SECOND
 from benchmarks.speed import Case, print_table, run_permview, run_sklearn, times
 
-REPEATS, QUICK_REPEATS = 30, 2
+REPEATS, DEFAULT_REPEATS, QUICK_REPEATS = 30, 5, 1
+"""scikit-learn makes `DEFAULT_REPEATS` unless it is told otherwise."""
 THREADED = ("lightgbm", "xgboost", "search", "stacking", "catboost", "knn")
 """Models that predict on every core unless they are told otherwise."""
 LARGE_ROWS, LARGE_REPEATS = (20_000, 200_000), 5
@@ -46,34 +50,49 @@ def reference(case, clock, repeats, made):
     )
 
 
-def compare(theirs, clock, repeats):
-    """The median of three runs, after one that loads the compiled code."""
-    seconds = []
-    for _ in range(4):
+def warm_time(run, clock):
+    """The median of three runs, after one that loads the compiled code. Long runs are made once."""
+    seconds, result = [], run()
+    while len(seconds) < 3 and sum(seconds) < 1:
         started = clock()
-        result = run_permview(theirs.case, repeats)
+        result = run()
         seconds.append(clock() - started)
-        if len(seconds) > 1 and seconds[-1] > 3:
-            break
-    ours, shared = float(np.median(seconds[1:])), theirs.importances.shape[1]
+    return float(np.median(seconds)), result
+
+
+def check_equal(result, theirs):
+    shared = theirs.importances.shape[1]
     gap = np.abs(result.importances[:, :shared] - theirs.importances).max()
     # XGBoost predicts in float32, and log loss magnifies the last digit of a probability near 1.
     single = type(theirs.case.model).__module__.startswith("xgboost")
     if not gap <= (1e-5 if single else 1e-9) * max(np.abs(theirs.importances).max(), 1):
         raise AssertionError(f"the numbers differ from scikit-learn's by {gap:.1e}")
-    return theirs.seconds / ours, {
-        "Test rows": "{:,} x {}".format(*theirs.case.X.shape),
-        "Metric": theirs.case.scoring.removeprefix("neg_"),
+
+
+def compare(theirs, clock, repeats):
+    ours, result = warm_time(lambda: run_permview(theirs.case, repeats), clock)
+    check_equal(result, theirs)
+    return theirs.seconds / ours, columns(theirs.case, result, ours, theirs.seconds)
+
+
+def columns(case, result, ours, theirs):
+    return {
+        "Test rows": "{:,} x {}".format(*case.X.shape),
         "Evaluator": result.engine.partition(":")[0],
         "permview": f"{ours:.2f} s",
-        "scikit-learn": f"{theirs.seconds:.1f} s",
-        "Ratio": f"**{times(theirs.seconds / ours)}**",
+        "scikit-learn": f"{theirs:.2f} s",
+        "Ratio": f"**{times(theirs / ours)}**",
     }
+
+
+def default_call(case):
+    with redirect_stderr(io.StringIO()):  # the progress bar
+        return permview.importance(case.model, case.X, case.y)
 
 
 def fitted(name, one_thread):
     entry = ENTRIES[name]
-    model, split = entry.build(), tables.load(entry.table)
+    model, split = entry.build(), tables.load(entry.table, entry.form)
     if one_thread:  # LightGBM does not follow the limit on OpenMP
         parts = [model, *model.get_params().values()]
         for part in (each for each in parts if type(each).__module__.startswith("lightgbm")):
@@ -81,22 +100,43 @@ def fitted(name, one_thread):
     return Case(model.fit(split.X_train, split.y_train), split.X, split.y, entry.scoring)
 
 
-def one_thread_reference(name, made):
-    return reference(fitted(name, True), time.process_time, REPEATS, made)
+def references(name, quick):
+    """scikit-learn with the entry's metric, and the seconds of its default call."""
+    case, clock = fitted(name, True), time.process_time
+    made = QUICK_REPEATS if quick else REPEATS if name in FIRST else DEFAULT_REPEATS
+    equal = reference(case, clock, REPEATS, made)
+    default = reference(
+        case._replace(scoring=None), clock, DEFAULT_REPEATS, min(made, DEFAULT_REPEATS)
+    )
+    return tuple(equal), default.seconds
 
 
-def processor_times(names, made, folder, ratios):
+def kept_references(name, quick, folder):
+    if folder is None:
+        return references(name, quick)
+    path = folder / f"{name}-{'quick' if quick else 'full'}.joblib"
+    if not path.exists():
+        joblib.dump(references(name, quick), path)
+    return joblib.load(path)
+
+
+def processor_times(names, quick, folder, defaults, equals):
+    """The ratios are also put in `defaults` and `equals`, by name."""
     for name in names:
-        entry, path = ENTRIES[name], folder and folder / f"{name}-{made}.joblib"
-        theirs = Reference(*joblib.load(path)) if path and path.exists() else None
-        if theirs is None:
-            theirs = one_thread_reference(name, made)
-            if path:
-                joblib.dump(tuple(theirs), path)
-        ratio, row = compare(theirs, time.process_time, REPEATS)
-        ratios.append(ratio)
-        target = f"{entry.target:g}x" + " (missed)" * (ratio < entry.target)
-        yield {"Model": entry.label, "Table": entry.table, **row, "Target": target}
+        equal, seconds = kept_references(name, quick, folder)
+        entry, theirs = ENTRIES[name], Reference(*equal)
+        ours, result = warm_time(lambda case=theirs.case: default_call(case), time.process_time)
+        defaults[name] = seconds / ours
+        if name in FIRST:
+            equals[name], _ = compare(theirs, time.process_time, REPEATS)
+        else:
+            check_equal(run_permview(theirs.case, DEFAULT_REPEATS), theirs)
+        yield {
+            "Model": entry.label,
+            "Table": entry.table,
+            **columns(theirs.case, result, ours, seconds),
+            f"At {REPEATS} repeats": times(equals[name]) if name in equals else "",
+        }
 
 
 def wall_times(made):
@@ -117,12 +157,28 @@ def large_tables():
         }
 
 
-def summary(ratios):
+def summary(label, ratios):
     under = {limit: sum(ratio < limit for ratio in ratios) for limit in (10, 1)}
     return (
-        f"{len(ratios)} models: median {times(np.median(ratios))}, range {times(min(ratios))} to "
-        f"{times(max(ratios))}, {under[10]} under 10x, {under[1]} under 1x. Numbers are equal.\n"
+        f"- {label}, {len(ratios)} models: median {times(np.median(ratios))}, range "
+        f"{times(min(ratios))} to {times(max(ratios))}, {under[10]} under 10x, {under[1]} under 1x."
     )
+
+
+def print_processor_times(names, quick, folder):
+    defaults, equals = {}, {}
+    print("CPU time on one thread, default call against default call:\n")
+    with threadpool_limits(1):
+        print_table(processor_times(names, quick, folder, defaults, equals))
+    groups = {
+        "Default calls": list(defaults.values()),
+        "Default calls, without a figure at 30 repeats": [
+            defaults[name] for name in names if name in SECOND
+        ],
+        f"At {REPEATS} repeats": list(equals.values()),
+    }
+    print(*(summary(*each) for each in groups.items() if each[1]), sep="\n")
+    print("- Given the same metric, seed and repeats, the numbers are equal.\n")
 
 
 def main():
@@ -134,21 +190,19 @@ def main():
     parser.add_argument("--quick", action="store_true", help="time scikit-learn on fewer repeats")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="for tuning permview alone")
     arguments = parser.parse_args()
-    names, quick = arguments.names or everything, arguments.quick
+    quick = arguments.quick
+    names = arguments.names or (list(ENTRIES) if quick else everything)
     if unknown := set(names) - set(everything):
         parser.error(f"there is no model {', '.join(unknown)}")
     if arguments.keep:
         arguments.keep.mkdir(parents=True, exist_ok=True)
         print(f"scikit-learn's times may come from an earlier run, kept in {arguments.keep}.")
     warnings.simplefilter("ignore")
-    made, ratios = QUICK_REPEATS if quick else REPEATS, []
+    made = QUICK_REPEATS if quick else REPEATS
     if quick:
-        print(f"Quick mode: scikit-learn makes {made} repeats, scaled up.\n")
+        print(f"Quick mode: scikit-learn makes {made} repeat, scaled up.\n")
     if chosen := [name for name in names if name in ENTRIES]:
-        print(f"CPU time on one thread, {REPEATS} repeats:\n")
-        with threadpool_limits(1):
-            print_table(processor_times(chosen, made, arguments.keep, ratios))
-        print(summary(ratios))
+        print_processor_times(chosen, quick, arguments.keep)
     threads = f"every library at its default threads on {os.cpu_count()} cores"
     if "threads" in names:
         print(f"Wall time, {threads}, {REPEATS} repeats:\n")
