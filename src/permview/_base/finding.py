@@ -1,6 +1,6 @@
 """The one form in which any layer tells the user something about a run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 _TIP = "\nTip: "
@@ -13,7 +13,7 @@ class Finding:
     Attributes
     ----------
     kind : str
-        A short name, such as "correlated" or "leak". docs/troubleshooting.md lists them.
+        A short name, such as "leak" or "no_skill". docs/troubleshooting.md lists them.
     features : tuple of str
         The features that it is about, if any.
     message : str
@@ -25,6 +25,33 @@ class Finding:
     kind: str
     features: tuple[str, ...]
     message: str
+
+
+def checked(name: str, check: Callable[[], Iterable[Finding]]) -> tuple[Finding, ...]:
+    """What `check` finds. If it fails, that is the finding, so that it costs no result."""
+    try:
+        return tuple(check())
+    except Exception as error:
+        message = (
+            f"The check for {name!r} did not run ({type(error).__name__}), so this result may "
+            "have such a problem without saying so. The numbers are not affected."
+        )
+        return (Finding("check_failed", (), message),)
+
+
+def one_of_each_kind(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """Those of one kind are joined, at the place of the first."""
+    by_kind: dict[str, list[Finding]] = {}
+    for finding in dict.fromkeys(findings):
+        by_kind.setdefault(finding.kind, []).append(finding)
+    return tuple(
+        Finding(
+            kind,
+            tuple(dict.fromkeys(name for each in own for name in each.features)),
+            " ".join(each.message for each in own),
+        )
+        for kind, own in by_kind.items()
+    )
 
 
 def listed(names: Sequence[object], limit: int = 3) -> str:

@@ -15,6 +15,7 @@ from permview._importance.compute.job import ImportanceJob
 from permview._importance.result import Result
 from permview._inputs import read_inputs
 from permview._inputs.folds import Folds
+from permview._inputs.leaks import warn_of_leak
 from permview._inputs.options import Options, is_whole
 from permview._inputs.refit import Refit, check_refittable
 from permview._run.waiting import finish
@@ -50,7 +51,7 @@ class PermutationImportance(MetaEstimatorMixin, BaseEstimator):  # type: ignore[
     estimator : estimator
         Already fitted if ``cv="prefit"``. Otherwise it is cloned.
     scoring : str, scorer or Metric, default None
-        As in `importance`.
+        As in `importance`. None is the estimator's own ``score``.
     n_iter : int, default 5
         Repeats per feature, in each fold.
     random_state : int, RandomState or None, default None
@@ -113,6 +114,7 @@ class PermutationImportance(MetaEstimatorMixin, BaseEstimator):  # type: ignore[
 
         `groups` goes to the splitter and `fit_params` to the estimator's ``fit``. `sample_weight`
         weighs the scores, and the training too if the estimator can be trained with weights.
+        It warns if a column seems to leak y.
         """
         if not is_whole(self.n_iter) or self.n_iter < 1:
             raise ValueError(f"n_iter must be a positive whole number, not {self.n_iter!r}.")
@@ -134,6 +136,7 @@ class PermutationImportance(MetaEstimatorMixin, BaseEstimator):  # type: ignore[
         else:
             self.result_ = self._cross_validate(data)
         self._summarise(self.result_)
+        warn_of_leak(self.result_.findings, stacklevel=2)
         return self
 
     predict = _passed_on("predict")
