@@ -20,6 +20,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import permview
 from permview import Result
+from permview._base.lock import Lock
 from permview._importance.api import _job
 from permview._run.run import Run
 from tests.samples import assert_same, kinds, numbers
@@ -289,3 +290,30 @@ def test_an_interrupt_at_any_moment_of_a_wait_leaves_the_run_free_for_other_thre
     other.start()
     other.join(10)
     assert not other.is_alive()
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")
+def test_an_interrupt_releases_the_lock_exactly_as_often_as_it_was_taken():
+    lock, previous = Lock(), signal.signal(signal.SIGALRM, signal.default_int_handler)
+
+    def interrupt_while_taking_it():
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_REAL, 2e-4)
+            while True:
+                with lock:
+                    time.monotonic()
+
+    try:
+        for _ in range(300):
+            lock.acquire()
+            interrupt_while_taking_it()
+            lock.release()
+            with pytest.raises(RuntimeError, match="un-acquired"):
+                lock.release()
+        owner = threading.Thread(target=lock.acquire)
+        owner.start()
+        owner.join()
+        interrupt_while_taking_it()
+        assert not lock.acquire(blocking=False)
+    finally:
+        signal.signal(signal.SIGALRM, previous)

@@ -1,6 +1,5 @@
 """Gathers the warnings of one thread, which `warnings.catch_warnings` cannot do."""
 
-import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +7,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from permview._base.finding import Finding
+from permview._base.lock import Lock
 
 Caught = dict[str, None]
 """Distinct warnings, in order."""
@@ -20,7 +20,7 @@ class _Hook:
     """Stands in for `warnings.showwarning` while anyone listens, and passes on others' warnings."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = Lock()
         self._listeners = 0
         self._show = warnings.showwarning
 

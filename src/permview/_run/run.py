@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Generic
 
+from permview._base.lock import Lock
 from permview._base.types import Status
 from permview._run.job import Data, Job, Progress
 
@@ -25,7 +26,7 @@ class Run(Generic[Data]):
         self._background = False
         self._stop = False
         # Not a Condition: an interrupt inside its Python code can leave it locked for good.
-        self._lock = threading.RLock()
+        self._lock = Lock()
         self._subscribers: list[Callable[[], object]] = []
         self._last: tuple[Data, Progress] | None = None
 
