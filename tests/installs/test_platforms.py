@@ -1,8 +1,10 @@
 """What an install changes, and what still works without the compiled packages."""
 
+import ast
 import tomllib
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pytest
 from lightgbm import LGBMRegressor
@@ -33,3 +35,18 @@ def test_trees_give_scikit_learns_numbers_with_whatever_is_installed(model):
     ours = permview.importance(model.fit(X, y), X, y, **options)
     theirs = permutation_importance(model, X, y, **options)
     np.testing.assert_allclose(ours.importances, theirs.importances, atol=1e-9)
+
+
+def test_only_public_names_are_imported_from_joblib():
+    sources = [path.read_text(encoding="utf-8") for path in (ROOT / "src").rglob("*.py")]
+    nodes = [
+        node for source in sources if "joblib" in source for node in ast.walk(ast.parse(source))
+    ]
+    imported = {
+        ".".join(filter(None, [getattr(node, "module", None), alias.name]))
+        for node in nodes
+        if isinstance(node, ast.Import | ast.ImportFrom)
+        for alias in node.names
+    }
+    ours = {name.removeprefix("joblib.") for name in imported if name.startswith("joblib.")}
+    assert ours and ours <= set(joblib.__all__)

@@ -1,10 +1,10 @@
 """What a run takes from the thread that started it."""
 
+import sys
 from typing import Any, NamedTuple, Self
 
+import joblib
 import sklearn
-from joblib import effective_n_jobs
-from joblib.parallel import get_active_backend
 
 
 class Settings(NamedTuple):
@@ -18,4 +18,26 @@ class Settings(NamedTuple):
 
     @classmethod
     def here(cls, n_jobs: int | None, live: bool) -> Self:
-        return cls(sklearn.get_config(), get_active_backend()[0], effective_n_jobs(n_jobs), live)
+        backend = _active_backend()
+        # A Dask task that waits for a background thread keeps its slot, which may be the only one.
+        if backend is None or (live and in_dask_task()):
+            return cls(sklearn.get_config(), None, 1, live)
+        # A cluster that was told not to wait for its workers may count none.
+        return cls(sklearn.get_config(), backend, max(joblib.effective_n_jobs(n_jobs), 1), live)
+
+
+def in_dask_task() -> bool:
+    try:
+        sys.modules["distributed"].get_worker()
+    except (KeyError, ValueError):
+        return False
+    return True
+
+
+def _active_backend() -> Any:
+    """joblib has no public way to ask. Without an answer, the run uses no workers."""
+    try:
+        backend, _ = joblib.parallel.get_active_backend()
+    except (AttributeError, TypeError, ValueError):
+        return None
+    return backend if isinstance(backend, joblib.ParallelBackendBase) else None

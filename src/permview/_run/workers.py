@@ -2,10 +2,8 @@
 
 import copy
 import tempfile
-import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -13,9 +11,9 @@ import cloudpickle
 import sklearn
 from joblib import Parallel, delayed, parallel_config
 
-from permview._base.cancel import checkpoint
 from permview._base.settings import Settings
 from permview._base.warnings import Caught, catching, pass_on
+from permview._run.cluster import Cluster
 
 Task = TypeVar("Task")
 Answer = TypeVar("Answer")
@@ -26,7 +24,8 @@ class Workers(Generic[Task, Answer]):
 
     def __init__(self, function: Callable[[Task], Answer], settings: Settings) -> None:
         self._function, self._settings = function, settings
-        self._cluster: Any = getattr(settings.backend, "client", None)  # Dask's backend has one
+        backend = settings.backend
+        self._cluster = Cluster(backend, function) if Cluster.is_behind(backend) else None
         self._folder: tempfile.TemporaryDirectory[str] | None = None
         self._sent: Any = None
 
@@ -39,20 +38,18 @@ class Workers(Generic[Task, Answer]):
         return [answer for answer, _ in done]
 
     def close(self) -> None:
+        if self._cluster:
+            self._cluster.close()
         if self._folder:
             self._folder.cleanup()
         self._folder = self._sent = None
 
     def _run(self, tasks: Sequence[Task]) -> list[tuple[Answer, Caught]]:
         config, backend, n_jobs, _ = self._settings
+        if self._cluster:
+            return self._cluster.map(partial(_work, config=config), tasks)
         if self._sent is None:
             self._sent = self._send()
-        if self._cluster:  # joblib would work here instead whenever a single worker is alive
-            try:
-                return self._on_cluster(tasks)
-            except CancelledError:  # Dask drops spare copies, so the last can die with one worker
-                self._sent = self._send()
-                return self._on_cluster(tasks)
         # A backend serves one call at a time, and all code in a `parallel_config` block shares it.
         backend = "threading" if self._shares_memory else copy.copy(backend)
         # With other memory settings than the default, loky would restart everyone's processes.
@@ -63,23 +60,8 @@ class Workers(Generic[Task, Answer]):
     def _shares_memory(self) -> bool:
         return bool(getattr(self._settings.backend, "supports_sharedmem", False))
 
-    def _on_cluster(self, tasks: Sequence[Task]) -> list[tuple[Answer, Caught]]:
-        options = getattr(self._settings.backend, "submit_kwargs", {}) | {"pure": False}
-        futures = [
-            self._cluster.submit(_work, self._sent, task, self._settings.config, **options)
-            for task in tasks
-        ]
-        while not all(future.done() for future in futures):
-            checkpoint()
-            if self._sent.status != "finished":  # tasks would wait for the lost copy for ever
-                raise CancelledError
-            time.sleep(0.002)
-        return list(self._cluster.gather(futures))
-
     def _send(self) -> Any:
         """What a task carries in place of the function."""
-        if self._cluster:
-            return self._cluster.scatter(self._function, broadcast=True, hash=False)
         if type(self._settings.backend).__name__ != "LokyBackend":  # it may not see our files
             return self._function
         try:
