@@ -1,7 +1,10 @@
 """What the program that runs this code can do."""
 
+import inspect
+import multiprocessing
 import os
 import sys
+import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -22,7 +25,7 @@ class Host:
 def detect() -> Host:
     threads = sys.platform not in ("emscripten", "wasi")
     if _in_marimo():
-        return Host("live", threads)
+        return Host("batch" if _in_marimo_export() else "live", threads)
     shell = _shell()
     if not hasattr(shell, "kernel"):
         return Host("prompt" if shell or hasattr(sys, "ps1") else "script", threads)
@@ -57,7 +60,7 @@ def on_rerun(owner: Any, callback: Callable[[Any], None]) -> None:
     """Call ``callback(owner)`` once the current cell runs again."""
     if _in_marimo():
         check_reruns()
-        _by_cell[owner] = (sys.modules["marimo"].Thread(), callback)
+        _by_cell[owner] = (_marimo_thread(), callback)
     elif cell():
         _by_cell[owner] = (cell(), callback)
         if _before_cell not in _shell().events.callbacks["pre_run_cell"]:
@@ -83,6 +86,26 @@ def _call_back(was_rerun: Callable[[Any], bool]) -> None:
 
 def _in_marimo() -> bool:
     return "marimo" in sys.modules and bool(sys.modules["marimo"].running_in_notebook())
+
+
+def _in_marimo_export() -> bool:
+    """An export starts the kernel as its child, with no browser's request and no file server."""
+    if not multiprocessing.parent_process() or sys.modules["marimo"].app_meta().request:
+        return False
+    try:  # a cell that a changed file sets off has no request either
+        return not sys.modules["marimo._runtime.context"].get_context().virtual_files_supported
+    except (KeyError, AttributeError):  # these are private; such a cell then waits for its run
+        return True
+
+
+def _marimo_thread() -> Any:
+    """Making one puts marimo's own `print` into the notebook, and numba cannot compile that."""
+    frames = traceback.walk_stack(inspect.currentframe())
+    without_print = [frame.f_globals for frame, _ in frames if "print" not in frame.f_globals]
+    thread = sys.modules["marimo"].Thread()
+    for variables in without_print:
+        variables.pop("print", None)
+    return thread
 
 
 def _shell() -> Any:
