@@ -28,7 +28,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 import permview
-from permview._effects import job as tracer
+from permview._effects import averages
 from permview._predict.families import tiled, trees
 
 RNG = np.random.default_rng(0)
@@ -92,7 +92,7 @@ def test_every_evaluator_equals_brute_force(engine, model, y, monkeypatch):
 
 
 def test_weights_workers_and_small_pieces(monkeypatch):
-    monkeypatch.setattr(tracer, "_MOST_CELLS", 500)
+    monkeypatch.setattr(averages, "MOST_CELLS", 500)
     model, weights = clone(FOREST).fit(X, Y), RNG.integers(3, size=120)
     with joblib.parallel_config(backend="threading"):
         result = permview.effects(model, X, sample_weight=weights, n_jobs=2, grid_resolution=6)

@@ -9,6 +9,7 @@ from permview._adapters.models import as_model
 from permview._adapters.models.checks import check_columns
 from permview._base.settings import Settings
 from permview._effects.job import EffectsJob
+from permview._effects.pairs import read_pairs
 from permview._effects.result import Effects
 from permview._effects.source import Fitted, Source, response_of
 from permview._inputs.features import Features
@@ -26,6 +27,7 @@ def effects(
     X: Any,
     *,
     features: Any = None,
+    pairs: Any = None,
     target: Any = None,
     groups: Any = None,
     grid_resolution: int = 30,
@@ -49,6 +51,8 @@ def effects(
         The rows to average over. The grid's values come from them too.
     features : list of names or positions, default None
         The columns or groups to draw. None draws all.
+    pairs : list of two names or positions each, default None
+        Features to set together, for a surface of up to 16 x 16 values: see ``Effects.pairs``.
     target : class label, or an output's name or position, default None
         None gives a line for each. Of two classes, it gives the second.
     groups : dict, "correlated", "onehot", a list of these, or array, default None
@@ -113,6 +117,7 @@ def effects(
     table, header = rows.table, rows.header
     truth = read_truth(y, sample_weight, table.n_rows)
     chosen = Features.chosen(table, header, options)
+    crossed = [] if pairs is None else read_pairs(pairs, table, header, options.groups)
 
     def fitted(estimator: Any, test: Any = None) -> Fitted:
         wrapped = as_model(estimator)
@@ -132,10 +137,12 @@ def effects(
             for at, (_, test) in enumerate(folds.splits)
             if not at or time.perf_counter() - started < (max_seconds or math.inf)
         ]
+    settings = Settings.here(n_jobs, False)
     source = Source(
-        table, header.labels, truth.weights, models, options, Settings.here(n_jobs, False)
+        table, header.labels, truth.weights, models, options, settings, provenance=rows.provenance
     )
     n_rows = max_samples and max_samples * (1 if is_whole(max_samples) else table.n_rows)
     seconds = max_seconds and max(max_seconds - (time.perf_counter() - started), 1e-9)
     n_rows = max(int(n_rows), 1) if n_rows else None
-    return Effects(finish(EffectsJob(source, chosen, grid_resolution, seconds, n_rows)))
+    job = EffectsJob(source, chosen, grid_resolution, seconds, n_rows, pairs=crossed)
+    return Effects(finish(job))

@@ -1,12 +1,16 @@
 """What `Effects` say: the curves, and the lowest and highest point of each."""
 
+from dataclasses import replace
 from functools import partial
 from textwrap import wrap
 from typing import TYPE_CHECKING
 
+import pandas as pd
+
 from permview._effects import words
 from permview._effects.marks import drawing
 from permview._effects.record import Curves
+from permview._effects.surface import surface_drawing
 from permview._view.document import Column, Document, Table, and_more
 from permview._view.numbers import check_top, count
 
@@ -14,7 +18,7 @@ if TYPE_CHECKING:
     import altair as alt
 
 TOP_CURVES = 12
-_TOP_ROWS = 20
+_TOP_ROWS, _TOP_SURFACES = 20, 6
 _REPORT_LINES = 60
 """The lines of all panels in a report, which keeps it small."""
 _READING = (
@@ -26,18 +30,20 @@ _READING = (
 
 
 def document(curves: Curves, full: bool) -> Document:
-    if full:
-        top = max(_REPORT_LINES // max(len(curves.outputs), 2), 6)
-        table = Table(_columns(curves, None), "The lowest and highest point of each curve")
-    else:
-        top, rest = TOP_CURVES, and_more(len(curves.curves) - _TOP_ROWS, "feature")
-        table = Table(_columns(curves, _TOP_ROWS), notes=[rest])
+    top = max(_REPORT_LINES // max(len(curves.outputs), 2), 6) if full else TOP_CURVES
+    charts, tables = [], []
+    if curves.curves:
+        charts.append(partial(chart, replace(curves, surfaces=()), top))
+        tables.append(_table(words.extremes(curves), "curve", full))
+    if curves.surfaces:
+        charts.append(partial(chart, replace(curves, curves=()), _TOP_SURFACES))
+        tables.append(_table(words.surface_extremes(curves, curves.surfaces), "pair", full))
     return Document(
         words.TITLE,
         heading=_heading(curves),
-        notes=[] if curves.curves else ["There are no curves."],
-        charts=[partial(chart, curves, top)] if curves.curves else [],
-        tables=[table] if curves.curves else [],
+        notes=[] if charts else ["There are no curves."],
+        charts=charts,
+        tables=tables,
         findings=[finding.message for finding in curves.findings],
         measured=[
             f"The {words.summary(curves)}, with one feature at a time set to values that occur "
@@ -49,22 +55,32 @@ def document(curves: Curves, full: bool) -> Document:
 
 
 def chart(curves: Curves, top: int) -> "alt.TopLevelMixin":
-    from permview._effects.chart import multiples
+    """Of `top` curves, and as many surfaces."""
+    from permview._effects.chart import standalone
 
     check_top(top)
     ordered = words.by_reach(curves)
-    drawn = drawing(curves, ordered[:top])
+    surfaces = [surface_drawing(curves, each) for each in curves.surfaces[:top]]
+    drawn = drawing(curves, ordered[:top]) if ordered or not surfaces else None
+    notes = drawn["notes"] if drawn else []
     if rest := ordered[top:]:
-        drawn["notes"].append(f"Not drawn: {count(len(rest), 'flatter curve')}.")
-    return multiples(drawn, _heading(curves), wrap(" ".join(drawn["notes"]), 150))
+        notes.append(f"Not drawn: {count(len(rest), 'flatter curve')}.")
+    notes += dict.fromkeys(note for each in surfaces for note in each["notes"])
+    if n_more := len(curves.surfaces) - len(surfaces):
+        notes.append(f"Not drawn: {count(n_more, 'more pair')}.")
+    heading = _heading(curves) if drawn else f"{words.TITLE}: pairs of features"
+    return standalone(drawn, surfaces, heading, wrap(" ".join(notes), 150))
 
 
 def _heading(curves: Curves) -> str:
     return f"{words.TITLE}: {words.summary(curves)}"
 
 
-def _columns(curves: Curves, top: int | None) -> list[Column]:
-    return [
-        Column(name, cells.tolist()[:top], numeric=name not in ("Feature", "Output"))
-        for name, cells in words.extremes(curves).items()
+def _table(extremes: pd.DataFrame, noun: str, full: bool) -> Table:
+    columns = [
+        Column(str(name), cells.tolist(), numeric=str(name).startswith(("Lowest", "Highest")))
+        for name, cells in (extremes if full else extremes.head(_TOP_ROWS)).items()
     ]
+    if full:
+        return Table(columns, f"The lowest and highest point of each {noun}")
+    return Table(columns, notes=[and_more(len(extremes) - _TOP_ROWS, noun)])

@@ -10,7 +10,7 @@ from permview._base.types import Floats, Indices
 from permview._effects import words
 from permview._effects.record import Curve, Curves, Grid
 from permview._view.colors import POSITIVE
-from permview._view.labels import printable
+from permview._view.labels import cut, printable
 from permview._view.numbers import count, number
 
 HEIGHT = 130
@@ -18,7 +18,9 @@ HEIGHT = 130
 PANEL_WIDTH = 210
 MOST_CATEGORIES = 12
 _COLORS = (POSITIVE, "#d18f00", "#12a182", "#c671a8", "#8a8a99", "#e0603a", "#4fb0dd", "#9a77e0")
-_CHAR_WIDTH, _LINE_HEIGHT = 6.2, 12
+CHAR_WIDTH, _LINE_HEIGHT = 6.2, 12
+_TICK_ROOM = 14
+"""Characters of a category's label."""
 _MISSING_AT, _BEFORE_MISSING = 0.93, 0.74
 _DATE_STEPS = {
     **{f"{n}s": (n / 86_400, "%H:%M:%S") for n in (1, 2, 5, 10, 30)},
@@ -60,7 +62,7 @@ def drawing(
     lines = np.sort(np.argsort(-reach, kind="stable")[: len(_COLORS)])
     banded = len(curves.outputs) <= words.MOST_BANDS
     parts = [
-        values[np.ix_(_points(curve.grid), lines)].ravel()
+        values[np.ix_(drawn_points(curve.grid), lines)].ravel()
         for curve in shown
         for values in ([curve.mean, curve.low, curve.high] if banded else [curve.mean])
     ]
@@ -109,12 +111,21 @@ def _round_numbers(low: float, high: float, most: int) -> list[float]:
     return [float(n * step) for n in range(int(np.ceil(low / step)), int(high // step) + 1)]
 
 
-def _points(grid: Grid) -> Indices:
+def drawn_points(grid: Grid) -> Indices:
     """Which of the grid's values are drawn."""
     known = np.arange(len(grid.places))
     if grid.scale == "category":
         known = np.sort(np.argsort(-grid.shares[known], kind="stable")[:MOST_CATEGORIES])
     return np.append(known, np.arange(len(grid.places), len(grid.values)))
+
+
+def tick_labels(grid: Grid) -> list[str]:
+    """A label for each value. Long categories are shortened so that they still differ."""
+    labels = list(map(printable, words.value_labels(grid)))
+    if grid.scale != "category":
+        return labels
+    short = cut([labels[at] for at in drawn_points(grid)], _TICK_ROOM)
+    return [short.get(label, label) for label in labels]
 
 
 def _is_line(grid: Grid) -> bool:
@@ -127,7 +138,7 @@ def _along(grid: Grid, places: Floats) -> Floats:
 
 
 def _xs(grid: Grid) -> Floats:
-    n = len(_points(grid))
+    n = len(drawn_points(grid))
     if not _is_line(grid):
         return (np.arange(n) + 0.5) / n
     return np.append(_along(grid, grid.places), [_MISSING_AT] * (n - len(grid.places)))
@@ -135,7 +146,7 @@ def _xs(grid: Grid) -> Floats:
 
 def _headings(curve: Curve, warns: bool) -> list[Mark]:
     grid = curve.grid
-    hidden = grid.left_out + len(grid.values) - len(_points(grid))
+    hidden = grid.left_out + len(grid.values) - len(drawn_points(grid))
     notes = [
         f"⚠ tied to {curve.partner}" if warns and curve.partner else "",
         f"{count(hidden, 'rarer value')} not drawn" if hidden else "",
@@ -149,7 +160,7 @@ def _lines(
     curve: Curve, lines: Indices, outputs: Sequence[Any], banded: bool, domain: list[float]
 ) -> Iterator[Mark]:
     grid, labels = curve.grid, words.value_labels(curve.grid)
-    points, xs = _points(grid), _xs(grid)
+    points, xs = drawn_points(grid), _xs(grid)
     for order, (line, color) in enumerate(zip(lines, _COLORS, strict=False)):
         for at, x in zip(points, xs, strict=True):
             joined = _is_line(grid) and at < len(grid.places)
@@ -179,7 +190,7 @@ def _apart(ends: Floats, domain: list[float]) -> Floats:
 
 def _below(grid: Grid, n_ticks: int) -> Iterator[Mark]:
     """Where the data lie, and the ticks."""
-    points, xs, labels = _points(grid), _xs(grid), words.value_labels(grid)
+    points, xs, labels = drawn_points(grid), _xs(grid), tick_labels(grid)
     half = min(0.03, 0.4 * np.diff(xs).min(initial=1)) if not len(grid.histogram) else 0.02
     half = max(half, 0.004)
     bins = [(x - half, x + half, grid.shares[at]) for at, x in zip(points, xs, strict=True)]
@@ -193,14 +204,14 @@ def _below(grid: Grid, n_ticks: int) -> Iterator[Mark]:
             yield {"kind": "bin", "x": round(x, 4), "x2": round(x2, 4), "y": height}
     ticks, needs = [(x, labels[at]) for at, x in zip(points, xs, strict=True)], 0.0
     if not _is_line(grid):
-        needs = len(ticks) * (max(len(text) for _, text in ticks) * _CHAR_WIDTH + 4)
+        needs = len(ticks) * (max(len(text) for _, text in ticks) * CHAR_WIDTH + 4)
     elif len(grid.places) > 2:
         places, texts = _ticks(grid, n_ticks - (grid.values[-1] is None))
         if places:
             ticks[: len(grid.places)] = zip(_along(grid, np.array(places)), texts, strict=True)
         else:
             del ticks[1 : len(grid.places) - 1]
-            needs = 1.5 * _CHAR_WIDTH * sum(len(text) for _, text in ticks)
+            needs = 1.5 * CHAR_WIDTH * sum(len(text) for _, text in ticks)
     for x, text in ticks:
         yield {"kind": "tick", "x": round(x, 4), "text": text, "needs": needs}
 

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from permview._base.finding import Finding
+from permview._base.provenance import Provenance
 from permview._base.types import Floats, Status
 
-FORMAT = 1
+FORMAT = 2
 """Raised once in a release that changes a field. `load` reads every earlier format."""
 
 Scale = Literal["number", "date", "duration", "category"]
@@ -53,6 +54,36 @@ class Curve:
 
 
 @dataclass(frozen=True)
+class Surface:
+    """The partial dependence of two features at once."""
+
+    key: tuple[Any, ...]
+    """What the user called them."""
+    features: tuple[str, str]
+    grids: tuple[Grid, Grid]
+    mean: Floats
+    """The first grid's values x the second's x outputs."""
+
+    @property
+    def liveliest(self) -> int:
+        """The output that moves most."""
+        return int(np.ptp(self.mean, axis=(0, 1)).argmax())
+
+    def frame(self, outputs: tuple[Any, ...]) -> pd.DataFrame:
+        """A row for each two values. With several outputs, for each output as well."""
+        rows = [
+            (first, second, output, self.mean[i, j, line])
+            for line, output in enumerate(outputs)
+            for i, first in enumerate(_values(self.grids[0]))
+            for j, second in enumerate(_values(self.grids[1]))
+        ]
+        own = ["output", "prediction"]
+        names = [f"{name} (feature)" if name in own else name for name in self.features]
+        frame = pd.DataFrame(rows, columns=names + own)
+        return frame if len(outputs) > 1 else frame.drop(columns="output")
+
+
+@dataclass(frozen=True)
 class Curves:
     curves: tuple[Curve, ...]
     quantity: Quantity
@@ -63,6 +94,8 @@ class Curves:
     status: Status
     engine: str
     findings: tuple[Finding, ...]
+    surfaces: tuple[Surface, ...] = ()
+    provenance: Provenance = ()
 
     def frame(self) -> pd.DataFrame:
         """A row per feature, output and grid value."""
@@ -96,6 +129,10 @@ def load(state: dict[str, Any]) -> Curves:
     nested = {
         "curves": tuple(
             Curve(**each | {"grid": Grid(**each["grid"])}) for each in fields["curves"]
+        ),
+        "surfaces": tuple(
+            Surface(**each | {"grids": tuple(Grid(**grid) for grid in each["grids"])})
+            for each in fields.get("surfaces", ())
         ),
         "findings": tuple(Finding(**each) for each in fields["findings"]),
     }

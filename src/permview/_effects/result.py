@@ -1,6 +1,6 @@
 """What `permview.effects` gives back."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -47,6 +47,14 @@ class Effects(BaseResult[Curves]):
         """Plain-language diagnostics, each with a ``kind``, ``features`` and ``message``."""
         return list(self._record.findings)
 
+    @property
+    def pairs(self) -> dict[tuple[Any, ...], pd.DataFrame]:
+        """For each pair in ``pairs=``, a frame of the two features' values and ``prediction``.
+
+        If there are several classes or outputs, it has the column ``output`` too.
+        """
+        return {each.key: each.frame(self._record.outputs) for each in self._record.surfaces}
+
     def to_frame(self) -> pd.DataFrame:
         """A row per feature, output and value, in column order.
 
@@ -58,6 +66,8 @@ class Effects(BaseResult[Curves]):
 
     def chart(self, *, top: int = TOP_CURVES) -> "alt.TopLevelMixin":
         """Small multiples on one scale, as an ordinary Altair chart with its data inline.
+
+        The surfaces of any pairs come below the curves.
 
         Parameters
         ----------

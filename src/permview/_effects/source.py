@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from permview._adapters.data import Table
+from permview._base.provenance import Provenance
 from permview._base.settings import Settings
 from permview._base.types import Array, Floats, Indices, Predictions
 from permview._effects.grid import plain
@@ -133,6 +134,7 @@ class Source:
     settings: Settings
     check: Callable[[], None] = lambda: None
     """Raises if the model has been refitted."""
+    provenance: Provenance = ()
 
     @classmethod
     def of_run(cls, inputs: Inputs) -> Self:

@@ -1,11 +1,13 @@
 """Curves in words and tables."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from permview._effects.record import Curve, Curves, Grid
+from permview._effects.record import Curve, Curves, Grid, Surface
+from permview._view.labels import printable
 from permview._view.numbers import column_format, count
 
 TITLE = "Partial dependence"
@@ -84,8 +86,7 @@ def extremes(curves: Curves) -> pd.DataFrame:
         for name, at in {"Lowest": mean.argmin(), "Highest": mean.argmax()}.items():
             row |= {name: text(mean[at]), f"{name} at": labels[at] if curve.reach else ""}
         rows.append(row)
-    frame = pd.DataFrame(rows)
-    return frame if len(curves.outputs) > 1 or not rows else frame.drop(columns="Output")
+    return _table(curves, rows)
 
 
 def direction(curve: Curve) -> str:
@@ -99,5 +100,38 @@ def direction(curve: Curve) -> str:
 
 def description(curves: Curves, curve: Curve) -> str:
     """One curve for a screen reader."""
-    [row] = extremes(replace(curves, curves=(curve,))).to_dict("records")
-    return ". ".join(f"{name}: {text}" for name, text in row.items() if text)
+    return _spoken(extremes(replace(curves, curves=(curve,))))
+
+
+def surface_title(curves: Curves, surface: Surface) -> str:
+    """As in ``Mean prediction by age and income``."""
+    title = axis_title(replace(curves, outputs=(curves.outputs[surface.liveliest],)))
+    return printable(f"{title} by {' and '.join(surface.features)}")
+
+
+def surface_extremes(curves: Curves, surfaces: Sequence[Surface]) -> pd.DataFrame:
+    """Each surface's lowest and highest point, in the output that moves most."""
+    text, rows = column_format([np.abs(each.mean).max() for each in surfaces], decimals=3), []
+    for surface in surfaces:
+        line, (across, up) = surface.liveliest, map(value_labels, surface.grids)
+        mean = surface.mean[..., line]
+        row = {"Pair": " × ".join(surface.features), "Output": str(curves.outputs[line])}
+        for name, at in {"Lowest": mean.argmin(), "Highest": mean.argmax()}.items():
+            i, j = divmod(int(at), len(up))
+            place = f"{across[i]} × {up[j]}" if np.ptp(mean) else ""
+            row |= {name: text(mean[i, j]), f"{name} at": place}
+        rows.append(row)
+    return _table(curves, rows)
+
+
+def surface_description(curves: Curves, surface: Surface) -> str:
+    return _spoken(surface_extremes(curves, [surface]))
+
+
+def _table(curves: Curves, rows: list[dict[str, str]]) -> pd.DataFrame:
+    frame = pd.DataFrame(rows)
+    return frame if len(curves.outputs) > 1 or not rows else frame.drop(columns="Output")
+
+
+def _spoken(table: pd.DataFrame) -> str:
+    return ". ".join(f"{name}: {text}" for name, text in table.iloc[0].items() if text)

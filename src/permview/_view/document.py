@@ -47,7 +47,8 @@ class Document:
 
 
 def heading(title: str, summary: str, status: Status) -> str:
-    return f"{title}: {summary}" if status == "done" else f"{title}: {summary} ({status})"
+    word = "unfinished" if status == "running" else status  # a saved table outlives its run
+    return f"{title}: {summary}" if status == "done" else f"{title}: {summary} ({word})"
 
 
 def unfinished(status: Status) -> str:
