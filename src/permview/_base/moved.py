@@ -9,6 +9,11 @@ _MOVED = {
     "permview._data.frames": "permview._adapters.data.frames",
     "permview._data.matrices": "permview._adapters.data.matrices",
     "permview._data.truth": "permview._adapters.data.truth",
+    "permview._estimator": "permview._importance.estimator",
+    "permview._methods": "permview._importance.methods",
+    "permview._methods.drop": "permview._importance.methods.drop",
+    "permview._methods.shapley": "permview._importance.methods.shapley",
+    "permview._methods.stepwise": "permview._importance.methods.stepwise",
     "permview._record": "permview._base.finding",
 }
 

@@ -13,7 +13,7 @@ from permview._base.types import Array, Indices
 from permview._importance.methods import Plan
 from permview._stats.accumulators import Accumulator, Tallies, Tally
 
-SMALL_PART = 1 / 3
+SMALL_PART = 0.4
 """Noise under this share of the standard error hardly widens the interval."""
 UNSEEN = 0.02
 """Noise under this share of the longest bar does not show in the chart."""
