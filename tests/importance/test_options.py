@@ -74,7 +74,7 @@ def test_kinds(scoring):
     np.testing.assert_allclose(ratio.importances, (loss + drop.importances) / loss)
     frame = ratio.to_frame()
     assert (frame.low < frame.importance).all() and (frame.importance < frame.high).all()
-    assert list(frame.verdict) == ["helps", "helps", "unclear", "unclear"]
+    assert list(frame.verdict) == ["helps", "helps", "negligible", "negligible"]
 
 
 @pytest.mark.parametrize("engine", ["auto", "batched", "plain"])

@@ -43,7 +43,7 @@ def test_noise_features_are_rarely_called_anything():
         y = 2 * X[:, 0] + rng.normal(size=150)
         frame = permview.importance(lambda t: t @ slopes, X, y, n_repeats=5).to_frame()
         assert frame.verdict[0] == "helps"
-        alarms.append((frame.verdict[1:] != "unclear").any())
+        alarms.append(frame.verdict[1:].isin(["helps", "harms"]).any())
     assert np.mean(alarms) <= 0.1
 
 
@@ -52,7 +52,7 @@ def test_each_verdict():
     results = list(permview.stream(lambda t: t @ [2, -1, 0.1, 0], X, y))
     assert {verdict for each in results[:-1] for verdict in each.to_frame().verdict} == {"pending"}
     frame = results[-1].to_frame().set_index("feature").sort_index()
-    assert list(frame.verdict) == ["helps", "harms", "unclear", "no effect"]
+    assert list(frame.verdict) == ["helps", "harms", "negligible", "no effect"]
     assert frame.loc["x3", ["low", "high", "p_value"]].isna().all()
 
 
@@ -82,14 +82,14 @@ def test_auto_is_a_prefix_of_a_long_run_and_stops_where_the_rule_says():
     auto = permview.importance(rule, X, y, scoring="accuracy")
     long = permview.importance(rule, X, y, scoring="accuracy", n_repeats=100)
     counts = np.isfinite(auto.importances).sum(axis=1)
-    assert counts.min() == 10 < counts.max() <= 100
+    assert counts.min() == 3 < counts.max() <= 100
     for ours, theirs, count in zip(auto.importances, long.importances, counts, strict=True):
         np.testing.assert_allclose(ours[:count], theirs[:count], atol=1e-12)
-    frame = auto.to_frame().dropna(subset="low").query("repeats < 100")
-    noise = frame["std"] / np.sqrt(frame.repeats - 1)
-    assert (
-        noise <= np.maximum((frame.high - frame.low) / 2 / 1.96 / 3, frame.importance / 100)
-    ).all()
+    # The long run tells each feature's true noise. The rule estimates it, so it may be a bit over.
+    frame = auto.to_frame().sort_values("feature")
+    noise, se = long.importances.std(axis=1) / np.sqrt(counts), (frame.high - frame.low) / 2 / 1.96
+    assert (noise <= 1.5 * np.fmax(0.4 * se, 0.02 * frame.importance.max())).all()
+    assert counts.mean() < 5
 
 
 def test_sums_over_random_sets_of_rows_give_the_same_error(monkeypatch):

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.exceptions import InconsistentVersionWarning
+from sklearn.linear_model import Ridge
 
 import permview
 from permview._importance import stored as _stored
@@ -63,10 +64,30 @@ def test_released_objects_give_the_same_numbers(objects, again):
     np.testing.assert_allclose(theirs.fit(X, y).result_.importances, stored, atol=1e-12)
     np.testing.assert_array_equal(ours.result_.importances.T, ours.results_)
     options = {"cv": ours.cv, "n_repeats": ours.n_iter, "random_state": ours.random_state}
-    corrected = permview.importance(ours.estimator, X, y, **options).importances
+    corrected = permview.importance(
+        ours.estimator, X, y, scoring=ours.scoring, **options
+    ).importances
     np.testing.assert_allclose(ours.fit(X, y).result_.importances, corrected, atol=1e-12)
     assert "x0" in permview.eli5.format_as_text(objects["explanation"])
     assert objects["finding"] in permview.importance(model, X, model.predict(X)).findings
+
+
+def test_the_second_releases_objects_open_and_work():
+    """Pickled by release 4c4ce5f."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", InconsistentVersionWarning)
+        objects = pickle.loads((HERE / "objects-2.pickle").read_bytes())
+    frame, y = pd.DataFrame(objects["X"], columns=list("abc")), objects["y"]
+    for name, options in objects["options"].items():
+        X = objects["X"] if name == "DropColumn" else frame
+        result = permview.importance(Ridge().fit(X, y), X, y, **options)
+        np.testing.assert_allclose(result.importances, objects["importances"][name], atol=1e-12)
+    selector = objects["selector"]
+    assert list(selector.transform(frame)) == selector.result_.features == ["a", "b"]
+    assert list(selector.fit(frame, y).get_feature_names_out()) == ["a", "b"]
+    assert objects["estimator"].score(frame, y) > 0.9
+    assert "<table" in objects["estimator"].result_.to_html()
+    assert len(objects["segments"].to_frame(segments=True)) == 9
 
 
 def test_a_released_pickle_opens_before_permview_is_imported():

@@ -128,6 +128,8 @@ class Record:
     own_score: tuple[str, float] | None = None
     """The name and value of the model's own ``score``, if the default metric is another."""
     provenance: Provenance = ()
+    negligible: float = NEGLIGIBLE
+    """A share of the longest bar. It is 0 in results from before there was such a verdict."""
     sets: "Record | None" = None
     """The sets of related features that were shuffled as one. Their `members` are features."""
     error_shares: tuple[float, ...] = ()
@@ -199,7 +201,7 @@ class Record:
             helping = compress(sets.members, sets.verdicts(own) == "helps")
             in_set = np.isin(self.names, list(chain(*helping)))
         reach = np.maximum(estimates.high - self.neutral, self.neutral - estimates.low)
-        is_small = (reach <= NEGLIGIBLE * longest) & ~np.isnan(estimates.p_value) & ~in_set
+        is_small = (reach < self.negligible * longest) & ~np.isnan(estimates.p_value) & ~in_set
         return np.where((found == "unclear") & is_small, "negligible", found)
 
     def _clear_verdicts(self, estimates: Estimates) -> Array:

@@ -103,6 +103,7 @@ def _from_format_2(record: Record) -> Record:
     return replace(
         record,
         estimates=tuple(estimates),
+        negligible=0.0,
         folds=tuple(map(_from_format_2, record.folds)),
         segments=tuple((label, _from_format_2(each)) for label, each in record.segments),
     )

@@ -68,7 +68,7 @@ def test_a_table_numbers_an_arrow_dictionary_without_gaps():
 
 
 def test_a_number_with_most_rows_at_its_cap_gives_two_segments():
-    assert list(measure(by=ORDER.clip(max=40)).segments) == ["0 to 39", "40"]
+    assert list(measure(by=ORDER.clip(max=40)).segments) == ["under 39.5", "over 39.5"]
 
 
 def test_a_blank_in_a_text_column_gives_scikit_learns_numbers():
