@@ -11,7 +11,7 @@ from permview._importance.compute import user_weights
 from permview._importance.compute.detail import Detail
 from permview._importance.compute.engine import Engine
 from permview._importance.compute.recorder import blank_record
-from permview._importance.methods import check_for_folds
+from permview._importance.methods import Plan, check_for_folds
 from permview._importance.record import Estimates, Record
 from permview._inputs import Inputs
 from permview._inputs.folds import Folds
@@ -122,6 +122,11 @@ class ImportanceJob(Job[Record]):
         self.extra += n_repeats
 
     @property
+    def plan(self) -> Plan | None:
+        """What is being measured. None until the folds are fitted."""
+        return self._engine.plan if self._engine else None
+
+    @property
     def exact_seconds(self) -> float:
         """How long exact mode would take at the pace seen so far. Infinite if it cannot run."""
         return self._engine.exact_seconds if self._engine else math.inf
@@ -132,7 +137,7 @@ class ImportanceJob(Job[Record]):
         return self._engine.advice if self._engine else ""
 
     def variant(self, **options: Any) -> "ImportanceJob":
-        """A new job on the same copies of the model and data, and with the same metrics."""
+        """A new job on the same copies of the model and data."""
         return ImportanceJob(self._source.with_options(**options), self._weights, self._models)
 
     def detail(self, feature: str, metric: str) -> Detail:
