@@ -40,4 +40,4 @@ def _active_backend() -> Any:
         backend, _ = joblib.parallel.get_active_backend()
     except (AttributeError, TypeError, ValueError):
         return None
-    return backend if isinstance(backend, joblib.ParallelBackendBase) else None
+    return backend if hasattr(backend, "effective_n_jobs") else None
