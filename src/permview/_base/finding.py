@@ -48,10 +48,16 @@ def one_of_each_kind(findings: Iterable[Finding]) -> tuple[Finding, ...]:
         Finding(
             kind,
             tuple(dict.fromkeys(name for each in own for name in each.features)),
-            " ".join(each.message for each in own),
+            _joined([each.message for each in own]),
         )
         for kind, own in by_kind.items()
     )
+
+
+def _joined(messages: Sequence[str]) -> str:
+    facts, _, tips = zip(*(each.partition(_TIP) for each in messages), strict=True)
+    fact, tip = " ".join(facts), " ".join(filter(None, dict.fromkeys(tips)))
+    return with_tip(fact, tip) if tip else fact
 
 
 def listed(names: Sequence[object], limit: int = 3) -> str:

@@ -1,9 +1,11 @@
 """Permutation importance as a scikit-learn meta-estimator."""
 
 import copy
+from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.utils import get_tags, indexable  # all three are documented API
 from sklearn.utils.metaestimators import available_if
@@ -183,6 +185,9 @@ class PermutationImportance(MetaEstimatorMixin, BaseEstimator):  # type: ignore[
     def _refit(self, data: _Data) -> tuple[Table, Refit]:
         table, seed = as_table(data.X), self.random_state
         truth = read_truth(data.y, data.sample_weight, table.n_rows)
+        if np.ndim(data.y) > truth.y.ndim:  # the estimator gets a y of one column as it was given
+            native = data.y if isinstance(data.y, pd.DataFrame) else None
+            truth = replace(truth, y=truth.y[:, None], native=native)
         seed = seed if isinstance(seed, int) else None
         return table, Refit(self.estimator, truth, seed=seed, fit_params=data.fit_params)
 

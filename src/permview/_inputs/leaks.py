@@ -84,7 +84,7 @@ def _leak(
     if len(others) < 2:
         return
     is_ahead = best - max(others) >= limits.lead and len(equals) <= _MOST_TWINS
-    is_odd = best >= limits.very_strong or max(others) >= limits.informative
+    is_odd = best >= limits.very_strong or max(others) >= max(limits.informative, strength.luck)
     if best >= limits.near_copy or (is_ahead and is_odd):
         names = tuple(labels[at] for at in equals if at in own)
         yield Finding(
@@ -104,9 +104,12 @@ class _Strength:
         rows = np.random.default_rng(0).permutation(len(y))
         if is_classification:
             self._rows, self._targets = _classes(pd.factorize(y)[0], rows)
+            variance = self._targets.var(axis=1).sum() or 1
+            self.luck = 0.5 + 3 / np.sqrt(12 * len(self._rows) * variance)
+            """What a column of noise may reach: three standard errors."""
         else:
             self._rows = rows[:_MOST_ROWS]
-            self._targets = _ranks(y[self._rows])[None]
+            self._targets, self.luck = _ranks(y[self._rows])[None], 9 / len(self._rows)
 
     def of(self, position: int) -> float:
         if not len(targets := self._targets):

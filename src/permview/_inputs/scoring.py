@@ -13,7 +13,7 @@ from permview._adapters.data import Table
 from permview._adapters.data.truth import Truth
 from permview._adapters.models import Model
 from permview._adapters.models.checks import check_offsets
-from permview._base.finding import Finding
+from permview._base.finding import Finding, one_of_each_kind
 from permview._base.types import Indices
 from permview._base.warnings import Caught, catching
 from permview._inputs.limits import check_kind
@@ -74,6 +74,7 @@ class Scoring:
         """Those of all rows, and then those of each segment."""
         self.responses = list(dict.fromkeys(chain(*(each.methods for each in self.all_metrics))))
         self.findings += [*self.outputs.doubts(self.responses), *self._folds_left_out()]
+        self.findings = list(one_of_each_kind(self.findings))
 
     @property
     def own_score(self) -> tuple[str, float] | None:
@@ -140,7 +141,7 @@ class Scoring:
                 (),
                 f"{metric.name} is taken within each fold, and {metric.n_left_out:,} of "
                 f"{len(metric.fold_scores):,} folds have too few rows or classes for it. "
-                "Their rows are not scored. Use fewer folds, or a metric such as log loss.",
+                "Their rows are not scored. Use fewer folds, or a metric that scores each row.",
             )
             for metric in self.metrics
             if isinstance(metric, WithinFolds) and metric.n_left_out

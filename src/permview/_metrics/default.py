@@ -19,10 +19,14 @@ from permview._metrics.probabilities import D2Brier
 
 def prefers_brier(outputs: Outputs) -> bool:
     """Whether "auto" is D² Brier. If not, it is `default_scoring`."""
+    keeps_scorer = outputs.target is None and _has_search_scorer(outputs.model.estimator)
+    return not keeps_scorer and gives_probabilities(outputs)
+
+
+def gives_probabilities(outputs: Outputs) -> bool:
+    """Whether the model gives them, and D² Brier can score them against this y."""
     targets = outputs.targets
     if "predict_proba" not in targets.offered or not targets.truth.known:
-        return False
-    if outputs.target is None and _has_search_scorer(outputs.model.estimator):
         return False
     try:
         D2Brier(targets)

@@ -10,6 +10,7 @@ from permview._base.errors import some
 from permview._base.types import Array, Floats, Indices, Predictions
 from permview._metrics.base import SmoothMetric, Targets, Unsuited
 from permview._metrics.labels import positive_label
+from permview._metrics.outputs.responses import Outputs
 from permview._metrics.probabilities import class_codes
 
 Area = Callable[[Floats, Floats], tuple[float, Floats, Floats]]
@@ -141,3 +142,17 @@ def _ranked(scores: Array) -> tuple[Indices, Indices]:
     levels = np.zeros(values.shape, dtype=np.intp)
     np.cumsum(values[:, 1:] != values[:, :-1], axis=1, out=levels[:, 1:])
     return order, levels
+
+
+def ranks_well(outputs: Outputs) -> bool:
+    """Whether it is a classifier whose ROC AUC is two standard errors above a coin's."""
+    targets = outputs.targets
+    scheme = "ovr" if "predict_proba" in targets.offered else ""
+    try:
+        metric = AreaUnderCurve(targets, roc_auc, scheme, weighted=True)
+        scores = {name: outputs.get(name)[None] for name in metric.methods}
+    except (Unsuited, ValueError):
+        return False
+    draws = Draws.unshuffled(len(metric.y))
+    [area], slopes = metric.slopes(scores, draws)
+    return bool(area - 2 * np.linalg.norm(metric.weighted(slopes, draws)) > 0.5)

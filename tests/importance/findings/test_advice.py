@@ -46,7 +46,7 @@ def test_a_column_that_cannot_move_is_not_called_useless(test_values, shuffle, c
 
 def test_unclear_is_not_advice_to_drop():
     X, y = permview.datasets.make_limbs(300)
-    result = permview.importance(Ridge().fit(X, y), X, y)
+    result = permview.importance(Ridge().fit(X, y), X[:30], y[:30], n_repeats=5)
     for text in (repr(result), " ".join(result.chart().title.subtitle)):
         assert "does not mean that a feature can be dropped" in text
 

@@ -24,12 +24,19 @@ def run_of(model, n_repeats):
 def test_a_check_that_raises_becomes_a_finding(monkeypatch, cv):
     model = Ridge().fit(X, Y)
     expected = permview.importance(model, X, Y, n_repeats=2, cv=cv)
-    monkeypatch.setattr("permview._importance.findings.leaks._strength", None)
+    monkeypatch.setattr("permview._inputs.leaks._Strength", None)
     result = permview.importance(model, X, Y, n_repeats=2, cv=cv)
     np.testing.assert_array_equal(result.importances, expected.importances)
     (failed,) = (each for each in result.findings if each not in expected.findings)
     assert failed.kind == "check_failed"
     assert "'leak' did not run" in failed.message
+
+
+def test_evidence_that_cannot_be_gathered_costs_no_result(monkeypatch):
+    monkeypatch.setattr("permview._importance.findings.evidence.constant_score", None)
+    result = permview.importance(Ridge().fit(X, Y), X, Y, n_repeats=2)
+    assert result.status == "done"
+    assert [each.kind for each in result.findings] == ["check_failed"]
 
 
 def test_resume_runs_the_checks_that_an_interrupt_cut_short(monkeypatch):
@@ -38,7 +45,7 @@ def test_resume_runs_the_checks_that_an_interrupt_cut_short(monkeypatch):
 
     run = run_of(Ridge().fit(X, Y), 2)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("permview._importance.findings.leaks._strength", interrupt)
+        patch.setattr("permview._inputs.leaks._Strength", interrupt)
         run.start(background=False)
     run.resume()
     assert "leak" in [each.kind for each in run.result().first.findings]

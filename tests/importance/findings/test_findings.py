@@ -3,9 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import permview
 from permview.datasets import make_credit, make_limbs
@@ -13,7 +16,9 @@ from permview.datasets import make_credit, make_limbs
 
 def found(model, X, y, **options):
     findings = permview.importance(model, X, y, **options).findings
-    return {finding.kind: finding for finding in reversed(findings)}
+    by_kind = {finding.kind: finding for finding in findings}
+    assert len(by_kind) == len(findings), "at most one of a kind"
+    return by_kind
 
 
 def held_out(model, X, y, **options):
@@ -39,23 +44,29 @@ def test_clean_data_raises_none(options, seed):
     assert held_out(RandomForestClassifier(10, random_state=0), X, y > 0, **options) == {}
 
 
-def test_correlated():
-    finding = held_out(Ridge(), *make_limbs(correlation=0.9))["correlated"]
+def test_correlated_is_for_runs_that_shuffle_no_sets():
+    finding = held_out(Ridge(), *make_limbs(correlation=0.9), n_repeats=3)["correlated"]
     assert set(finding.features) == {"left_leg", "right_leg"}
-    assert held_out(Ridge(), *make_limbs(correlation=0.5)) == {}
+    assert "1 more set" in finding.message
+    assert held_out(Ridge(), *make_limbs(correlation=0.9)) == {}
+    assert held_out(Ridge(), *make_limbs(correlation=0.5), n_repeats=3) == {}
 
 
 def test_twins_that_are_dealt_with_are_not_raised_again():
     X, y = make_limbs()
-    assert held_out(Ridge(), X, y, groups="correlated") == {}
-    assert "correlated" not in held_out(Ridge(), X, y, shuffle=permview.Conditional())
-    left = held_out(Ridge(), X, y, groups={"legs": ["left_leg", "right_leg"]})["correlated"]
+    assert held_out(Ridge(), X, y, groups="correlated", n_repeats=5) == {}
+    assert "correlated" not in held_out(Ridge(), X, y, shuffle=permview.Conditional(), n_repeats=5)
+    left = held_out(Ridge(), X, y, groups={"legs": ["left_leg", "right_leg"]}, n_repeats=5)[
+        "correlated"
+    ]
     assert set(left.features) == {"left_arm", "right_arm"}
 
 
 def test_twins_that_the_model_ignores_are_not_raised():
     X, _ = make_limbs()
-    assert "correlated" not in held_out(DecisionTreeClassifier(max_depth=1), X, X["noise"] > 0)
+    assert "correlated" not in held_out(
+        DecisionTreeClassifier(max_depth=1), X, X["noise"] > 0, n_repeats=5
+    )
 
 
 def test_twins_are_explained_in_the_methods_own_terms():
@@ -65,15 +76,15 @@ def test_twins_are_explained_in_the_methods_own_terms():
 
 
 def test_duplicate():
-    assert "duplicate" in held_out(Ridge(), *make_limbs(correlation=1))
-    assert "duplicate" not in held_out(Ridge(), *make_limbs(correlation=0.995))
+    assert "duplicate" in held_out(Ridge(), *make_limbs(correlation=1), n_repeats=5)
+    assert "duplicate" not in held_out(Ridge(), *make_limbs(correlation=0.995), n_repeats=5)
 
 
 def test_a_category_can_duplicate_another():
     X, y = linear()
     X = X.assign(size=pd.qcut(X["a"], 3, labels=list("SML")))
     X = X.assign(code=X["size"].map({"S": "x", "M": "z", "L": "y"}))
-    kinds = found(lambda X: 2 * X["b"], X.drop(columns="a"), y)
+    kinds = found(lambda X: 2 * X["b"], X.drop(columns="a"), y, n_repeats=5)
     assert set(kinds["duplicate"].features) == {"size", "code"}
 
 
@@ -93,11 +104,12 @@ def test_harm_in_a_model_without_skill_is_not_blamed_on_the_feature():
 def test_all_zero():
     signal = np.repeat([0, 1], 50)
     X = np.tile(signal[:, None], 50)
-    kinds = found(LogisticRegression().fit(X, signal), X, signal)
+    model = LogisticRegression().fit(X, signal)
+    kinds = found(model, X, signal, scoring=None, n_repeats=5)
     assert len(kinds["duplicate"].features) == 50
-    assert "neg_log_loss" in kinds["all_zero"].message
-    smooth = found(LogisticRegression().fit(X, signal), X, signal, scoring="neg_log_loss")
-    assert "all_zero" not in smooth
+    assert "d2_brier_score" in kinds["all_zero"].message
+    assert "all_zero" not in found(model, X, signal, n_repeats=5)
+    assert "all_zero" not in found(model, X, signal, scoring=None)  # the set of all 50 helps
 
 
 def test_no_skill():
@@ -138,21 +150,61 @@ def test_few_rows():
         assert ("few_rows" in kinds) == expected
 
 
-def test_rare_class():
+def test_a_model_with_class_weights_is_judged_by_its_ranking():
+    X, y = linear(4_000, noise=4)
+    model = LogisticRegression(class_weight="balanced").fit(X, y > 9)
+    assert permview.importance(model, X, y > 9, n_repeats=1).baseline < -1
+    assert found(model, X, y > 9) == {}
+
+
+def test_log_loss_that_rests_on_a_probability_of_zero():
+    X, y = linear(noise=3)
+    forest = RandomForestClassifier(10, random_state=0)
+    message = held_out(forest, X, y > 0, scoring="neg_log_loss")["zero_probability"].message
+    chances = forest.predict_proba(X[500:])[np.arange(500), (y[500:] > 0) * 1]
+    assert f"in {(chances == 0).sum()} of the rows" in message and "d2_brier_score" in message
+    both = held_out(forest, X, y > 0, scoring=["neg_log_loss", "d2_brier_score"])
+    assert "d2_brier_score" not in both["zero_probability"].message
+    assert held_out(LogisticRegression(), X, y > 0, scoring="neg_log_loss") == {}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("model", [DecisionTreeClassifier(), DecisionTreeRegressor()], ids=str)
+def test_a_truth_table_raises_none(model):
+    X, y = pd.DataFrame({"a": [0, 0, 1, 1], "b": [0, 1, 0, 1]}), [0, 1, 1, 0]
+    assert found(model.fit(X, y), X, y, n_repeats="exact") == {}
+
+
+def test_a_sum_over_dummies_is_no_unused_weight():
+    X, y = linear(slopes=(1, 0, 0, 0))
+    X["town"] = np.arange(1_000) % 97
+    encode = make_column_transformer((OneHotEncoder(), ["town"]), remainder="passthrough")
+    model = make_pipeline(encode, LinearRegression())
+    assert held_out(model, X, y) == {}
+    assert permview.importance(model, X, y, n_repeats=1).to_frame().weight.max() > 10
+
+
+def test_columns_that_cannot_move_share_one_finding():
     X, y = linear()
-    model = LogisticRegression().fit(X, np.where(y > 5, "ill", "well"))
-    rows = np.r_[np.flatnonzero(y > 5)[:5], np.flatnonzero(y <= 5)[:95]]
-    few = found(model, X.iloc[rows], np.where(y[rows] > 5, "ill", "well"))
-    assert '"ill" has only 5 of the 100 rows' in few["rare_class"].message
-    assert "rare_class" not in found(model, X, np.where(y > 5, "ill", "well"))
+    kinds = found(Ridge().fit(X, y), X.assign(a=0.0, b=1.0), y)
+    assert kinds["not_shuffled"].features == ("a", "b")
+
+
+def test_the_estimator_warns_of_a_leak():
+    X, y = linear()
+    with pytest.warns(UserWarning, match='"d" predicts the target') as caught:
+        permview.PermutationImportance(Ridge(), cv=2).fit(X.assign(d=y), y)
+    assert caught[0].filename == __file__
 
 
 def test_imbalanced():
     X, y = linear(3_000)
     model = LogisticRegression(class_weight="balanced")
-    assert "roc_auc" in held_out(model, X, y > 7)["imbalanced"].message
-    assert "imbalanced" not in held_out(model, X, y > 7, scoring="roc_auc")
-    assert "imbalanced" not in held_out(model, X, y > 2)
+    assert "d2_brier_score" in held_out(model, X, y > 7, scoring=None)["imbalanced"].message
+    assert "roc_auc" in held_out(RidgeClassifier(), X, y > 7)["imbalanced"].message
+    assert "imbalanced" not in held_out(model, X, y > 7)
+    assert "imbalanced" not in held_out(model, X, y > 7, scoring=["accuracy", "roc_auc"])
+    assert "imbalanced" not in held_out(model, X, y > 2, scoring=None)
 
 
 @pytest.mark.parametrize("scoring", ["f1", "average_precision"])
@@ -178,8 +230,8 @@ def test_each_metric_has_its_own_findings():
 def test_twins_with_opposite_coefficients_are_called_inflated():
     X, y = linear()
     X = X.assign(b=X["a"] + X["b"] / 100)
-    assert "inflates" in held_out(LinearRegression(), X, y)["correlated"].message
-    assert "inflates" not in held_out(Ridge(), *make_limbs())["correlated"].message
+    assert "inflates" in held_out(LinearRegression(), X, y, n_repeats=5)["correlated"].message
+    assert "inflates" not in held_out(Ridge(), *make_limbs(), n_repeats=5)["correlated"].message
 
 
 def test_perfect_baseline():
@@ -187,6 +239,8 @@ def test_perfect_baseline():
     tree = DecisionTreeClassifier(random_state=0)
     assert "perfect_baseline" not in held_out(tree, X, y > 0)
     assert "perfect_baseline" in found(tree, X[:500], y[:500] > 0)
+    forest = RandomForestClassifier(30, random_state=0).fit(X[:200], y[:200] > 0)
+    assert "perfect_baseline" in found(forest, X[:200], y[:200] > 0)
 
 
 def test_more_shuffles_and_more_rows():
@@ -200,12 +254,16 @@ def test_more_shuffles_and_more_rows():
 
 def test_without_labels_only_the_columns_are_judged():
     X, y = make_limbs()
-    assert set(found(Ridge().fit(X, y), X, None, scoring="prediction")) == {"correlated"}
+    assert set(found(Ridge().fit(X, y), X, None, scoring="prediction", n_repeats=5)) == {
+        "correlated"
+    }
 
 
 def test_the_most_pressing_comes_first():
     X, y = make_limbs()
-    result = permview.importance(Ridge().fit(X, y), X.assign(left_leg=160 - X["left_leg"]), y)
+    result = permview.importance(
+        Ridge().fit(X, y), X.assign(left_leg=160 - X["left_leg"]), y, n_repeats=5
+    )
     kinds = [finding.kind for finding in result.findings]
-    assert kinds == ["harms", "correlated", "correlated"]
+    assert kinds == ["harms", "correlated"]
     assert set(result.findings[1].features) == {"left_leg", "right_leg"}

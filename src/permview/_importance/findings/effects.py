@@ -1,28 +1,48 @@
 """Findings about single features."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from permview._base.finding import Finding, it, listed
+from permview._adapters.data.columns import ordered_values
+from permview._adapters.models.wrappers import take_apart
+from permview._adapters.weights.own import read
+from permview._base.finding import Finding, it, listed, with_tip
 from permview._importance.findings.evidence import Facts
+from permview._inputs.leaks import find_leak
 
 _NOTABLE = 0.25
 """The share of the largest effect from which a feature is worth a remark."""
+_MOST_SUSPECTS = 12
+"""So many of the largest bars are checked for a leak."""
+
+
+def leak(facts: Facts) -> Iterator[Finding]:
+    """Twins can hide each other's bars, so the members of a set that helps are suspects too."""
+    evidence, order = facts.evidence, np.argsort(-facts.effects, kind="stable")
+    large = (facts.effects > facts.longest / 20) | facts.in_helping_set
+    suspects = [evidence.features[at] for at in order[large[order]]]
+    columns = [at for each in suspects[:_MOST_SUSPECTS] for at in each.columns]
+    for found in find_leak(
+        evidence.table, evidence.labels, evidence.y, evidence.is_classification, columns
+    ):
+        named = {at for at in columns if evidence.labels[at] in found.features}
+        yield replace(found, features=tuple(f.name for f in suspects if named & set(f.columns)))
 
 
 def harms(facts: Facts) -> Iterator[Finding]:
-    # A harm a hundred times smaller than the best feature's help is not worth a refit.
-    if names := facts.names((facts.verdicts == "harms") & (facts.effects < -facts.largest / 100)):
+    # A harm twenty times smaller than the best feature's help is not worth a refit.
+    if names := facts.names((facts.verdicts == "harms") & (facts.effects < -facts.longest / 20)):
         if facts.lacks_skill:
             step = (
                 "Where a model scores below a constant guess, even its best features can look "
-                f"like that. Check with another metric, and for drift, before dropping {it(names)}."
+                f"like that. Check for drift before dropping {it(names)}."
             )
         else:
             step = (
-                "What it learned does not hold on these rows. Compare the training and test data "
-                f"for drift, or refit without {it(names)}."
+                f"What it learned does not hold on these rows. Refit without {it(names)}, or "
+                "compare the training and test data for drift."
             )
         yield Finding(
             "harms",
@@ -45,17 +65,18 @@ def not_shuffled(facts: Facts) -> Iterator[Finding]:
 
 
 def conditional_fit(facts: Facts) -> Iterator[Finding]:
-    if (shuffler := facts.evidence.shuffler) is None or facts.evidence.shuffle._shared:
+    if facts.evidence.shuffle._shared:
         return
-    poor, shuffler = np.zeros_like(facts.measured), shuffler.fork()
+    poor, shuffler = np.zeros_like(facts.measured), facts.evidence.shuffler.fork()
     for at in [at for at in np.argsort(-facts.effects) if facts.verdicts[at] == "helps"][:10]:
         poor[at] = shuffler.poor_fit(facts.evidence.features[at].columns)
     if names := facts.names(poor):
+        fact = (
+            f"The other columns tell more about {listed(names)} than the conditional shuffle "
+            "could model, so the importance may be too high."
+        )
         yield Finding(
-            "conditional_fit",
-            names,
-            f"The other columns tell more about {listed(names)} than Conditional() could model, "
-            f"so the importance may be too high. Check with method=DropColumn(...).",
+            "conditional_fit", names, with_tip(fact, "Check with method=DropColumn(...).")
         )
 
 
@@ -71,15 +92,12 @@ def unused_weight(facts: Facts) -> Iterator[Finding]:
     heavy[list(facts.stuck)] = False
     # The whole interval must lie far below what the weight promises.
     promised = facts.largest * sizes / (sizes.max() or 1)
-    slight = (facts.verdicts == "unclear") & (
-        facts.estimates.high - facts.record.neutral < promised / 3
-    )
-    if names := facts.names(heavy & (slight | (facts.verdicts == "no effect"))):
+    slight = ~facts.estimates.changed | (facts.estimates.high - facts.record.neutral < promised / 3)
+    unused = heavy & slight & facts.quiet & ~facts.in_helping_set
+    unused[unused] = [not _is_sum_of_dummies(facts, at) for at in np.flatnonzero(unused).tolist()]
+    if names := facts.names(unused):
         if own.label.startswith("coefficient"):
-            reason = (
-                "A coefficient also reflects its column's unit, and the dummies of a category add "
-                "up. Rank the features by importance instead."
-            )
+            reason = "A coefficient also reflects its column's unit, so rank by importance instead."
         else:
             reason = (
                 "Training also gives weight to noise, above all in columns with many distinct "
@@ -93,53 +111,43 @@ def unused_weight(facts: Facts) -> Iterator[Finding]:
         )
 
 
-def few_rows(facts: Facts) -> Iterator[Finding]:
-    if not facts.estimates.row_wise or not _has_signal(facts):
-        return
-    unit = "clusters" if facts.record.n_clusters else "rows"
-    # Where nothing is clear, most small effects are a row or two that flipped.
-    few = 2 if facts.record.n_clusters else 5  # clusters of unequal size always count unequally
-    floor = facts.largest * (_NOTABLE if "helps" in facts.verdicts else 1)
-    if names := facts.names((facts.estimates.df < few) & (facts.effects >= floor)):
-        yield Finding(
-            "few_rows",
-            names,
-            f"A few {unit} drive the importance of {listed(names)}, so the true value may lie "
-            "outside the interval. Check them for outliers: per_row=True finds them, with a "
-            "metric that is a mean over rows.",
-        )
+def _is_sum_of_dummies(facts: Facts, at: int) -> bool:
+    """Such a weight grows with the number of dummies, whatever they do."""
+    table, (first, *others) = facts.evidence.table, facts.evidence.features[at].columns
+    own = read(take_apart(facts.evidence.outputs.model.estimator)[1])
+    values = ordered_values(table.column(first))
+    is_encoded = own is not None and own.values.shape[1] != table.width
+    return bool(others) or (is_encoded and (values is None or not (values % 1 > 0).any()))
 
 
 def unsettled(facts: Facts) -> Iterator[Finding]:
-    """Whether more shuffles or more rows would decide a sizeable effect that is still unclear."""
-    if not _has_signal(facts) or facts.evidence.no_verdict:
+    """Whether more shuffles would decide a sizeable effect, or only more rows could decide any."""
+    if not facts.has_signal or facts.evidence.no_verdict:
         return
-    unclear = (facts.verdicts == "unclear") & (facts.effects >= _NOTABLE * facts.largest)
+    record, estimates = facts.record, facts.estimates
+    unclear = (facts.verdicts == "unclear") & (facts.effects >= _NOTABLE * facts.longest)
+    unclear &= ~facts.in_helping_set
     noisy = np.zeros_like(unclear)
-    if facts.record.method.has_repeats and not facts.record.folds:
-        noise = facts.estimates.std / np.sqrt(np.maximum(facts.estimates.repeats - 1, 1))
-        noisy = (facts.estimates.repeats < 3) | (noise > facts.estimates.se / 2)
+    if (
+        record.method.has_repeats
+        and not record.folds
+        and facts.evidence.options.n_repeats != "auto"
+    ):
+        noise = estimates.std / np.sqrt(np.maximum(estimates.repeats - 1, 1))
+        noisy = (estimates.repeats < 3) | (noise > estimates.se / 2)
     if names := facts.names(unclear & noisy):
-        yield Finding(
-            "more_shuffles",
-            names,
-            f"There were too few shuffles to judge {listed(names)}. Raise n_repeats, or press "
-            "More in the widget.",
-        )
-    if names := facts.names(unclear & ~noisy):
-        unit = "cluster" if facts.record.n_clusters else "row"
-        squares = facts.estimates.scorer == "r2" or "squared_error" in facts.estimates.scorer
-        steadier = "neg_mean_absolute_error" if squares else facts.finer
-        other = f", or try scoring={steadier!r}" if steadier else ""
-        yield Finding(
-            "more_rows",
-            names,
-            f"{listed(names)} may matter, but {facts.record.n_clusters or facts.record.n_rows:,} "
-            f"{unit}s are too few to tell, and more repeats would not change that. Test on more "
-            f"{unit}s{other}.",
-        )
+        fact = f"There were too few shuffles to judge {listed(names)}."
+        yield Finding("more_shuffles", names, with_tip(fact, "Raise n_repeats, or press More."))
+    elif "helps" not in facts.verdicts and not facts.in_helping_set.any() and unclear.any():
+        yield _more_rows(facts, facts.names(unclear))
 
 
-def _has_signal(facts: Facts) -> bool:
-    """In a model without skill, the largest effect is itself noise."""
-    return facts.labelled and facts.largest > 0 and not facts.lacks_skill
+def _more_rows(facts: Facts, names: tuple[str, ...]) -> Finding:
+    record = facts.record
+    size = f"{record.n_clusters:,} clusters" if record.n_clusters else f"{record.n_rows:,} rows"
+    message = f"{listed(names)} may matter, but {size} are too few to show that any feature helps."
+    if facts.finer:
+        message = with_tip(message, f"scoring={facts.finer!r} sees smaller changes.")
+    elif not (record.folds or facts.refits) and facts.evidence.outputs.model.offers("fit"):
+        message = with_tip(message, "With cv=5 and the training rows too, every row is tested.")
+    return Finding("more_rows", names, message)

@@ -1,20 +1,27 @@
 """What the checks look at."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, compress
 
 import numpy as np
 import pandas as pd
 
 from permview._adapters.data import Table
 from permview._adapters.data.features import Feature
-from permview._base.types import Array, Floats
+from permview._base.types import Array
 from permview._importance.methods import Plan
 from permview._importance.record import Record
+from permview._inputs.options import Options
+from permview._metrics.base import BoundMetric
 from permview._metrics.constant import constant_score
-from permview._shuffles import Shuffle, SklearnOrder
+from permview._metrics.default import gives_probabilities
+from permview._metrics.outputs.responses import Outputs
+from permview._metrics.ranks import ranks_well
+from permview._shuffles import Shuffle
 from permview._shuffles.shuffler import Shuffler
+from permview._view.labels import spelled
 
 _MOST_SUSPECTS = 50
 
@@ -27,40 +34,41 @@ class Evidence:
     labels: Sequence[str]
     """Of the table's columns."""
     features: Sequence[Feature]
+    options: Options
+    outputs: Outputs
+    metric: BoundMetric
+    scorers: set[str]
+    """scikit-learn's names for all of the run's metrics."""
     y: Array | None
     is_classification: bool
-    constant_score: float | None = None
+    constant_score: float | None
     """What the best constant guess scores."""
-    perfect_score: float | None = None
-    shuffle: Shuffle = field(default_factory=SklearnOrder)
-    shuffler: Shuffler | None = None
-    """That of the run, or of its first fold."""
-    positive: object = None
-    """The class that the metric calls positive."""
-    own_share: float = 0.0
+    shuffle: Shuffle
+    shuffler: Shuffler
+    own_share: float
     """The share of donors that come from the row's own cluster by chance."""
-    sample_weight: Floats | None = None
-    no_verdict: str = ""
+    no_verdict: str
     """Why the intervals cover only the shuffles."""
 
     @classmethod
     def of(cls, plan: Plan, at: int) -> "Evidence":
         """For the run's metric at this position."""
-        inputs, metric = plan.inputs, plan.inputs.scoring.metrics[at]
-        targets = inputs.scoring.outputs.targets
+        inputs, scoring = plan.inputs, plan.inputs.scoring
+        targets = scoring.outputs.targets
         return cls(
             table=inputs.table,
             labels=inputs.rows.header.labels,
             features=inputs.features,
+            options=inputs.options,
+            outputs=scoring.outputs,
+            metric=scoring.metrics[at],
+            scorers={each.scorer for each in scoring.metrics},
             y=targets.labels.y if targets.truth.known else None,
             is_classification=targets.classes is not None,
-            constant_score=constant_score(metric),
-            perfect_score=metric.perfect,
+            constant_score=constant_score(scoring.metrics[at]),
             shuffle=inputs.rows.shuffle,
             shuffler=inputs.shuffler,
-            positive=metric.positive,
             own_share=plan.own_share,
-            sample_weight=targets.truth.weights,
             no_verdict=plan.accumulators[at].no_verdict,
         )
 
@@ -81,14 +89,38 @@ class Facts:
     @property
     def skill(self) -> float | None:
         """0 for the best constant guess and 1 for a perfect model."""
-        constant, perfect = self.evidence.constant_score, self.evidence.perfect_score
+        constant, perfect = self.evidence.constant_score, self.evidence.metric.perfect
         if not self.labelled or constant is None or perfect is None or not constant < perfect:
             return None
         return (self.estimates.baseline - constant) / (perfect - constant)
 
-    @property
+    @cached_property
     def lacks_skill(self) -> bool:
-        return self.skill is not None and self.skill <= 0.01
+        """Class weights spoil a model's probabilities, but not its order of the rows."""
+        is_low = self.skill is not None and self.skill <= 0.01
+        return is_low and not ranks_well(self.evidence.outputs)
+
+    @property
+    def has_signal(self) -> bool:
+        """In a model without skill, the largest effect is itself noise."""
+        return self.labelled and self.longest > 0 and not self.lacks_skill
+
+    @property
+    def longest(self) -> float:
+        """The largest effect of a feature or a set."""
+        sets = self.record.sets
+        return float(np.nanmax([self.largest, *(sets.first.mean - sets.neutral if sets else ())]))
+
+    @cached_property
+    def in_helping_set(self) -> Array:
+        sets = self.record.sets
+        helping = compress(sets.members, sets.verdicts(sets.first) == "helps") if sets else ()
+        return np.isin(self.record.names, list(chain(*helping)))
+
+    @property
+    def quiet(self) -> Array:
+        """The features that were judged, and neither help nor harm."""
+        return np.isin(self.verdicts, ("unclear", "negligible", "no effect"))
 
     @cached_property
     def classes(self) -> dict[object, int]:
@@ -106,13 +138,24 @@ class Facts:
 
     @property
     def finer(self) -> str:
-        """A metric that would notice smaller changes in a classifier than this one, if any."""
-        smooth = any(word in self.estimates.scorer for word in ("log", "brier"))
-        if smooth or not (self.labelled and self.evidence.is_classification):
+        """A metric that would notice smaller changes in a classifier than the run's do, if any."""
+        evidence = self.evidence
+        smooth = ("log", "brier", "roc_auc", "average_precision")
+        if len(self.classes) < 2 or any(word in own for own in evidence.scorers for word in smooth):
             return ""
-        if self.imbalanced and len(self.classes) == 2:  # class weights would spoil the log loss
-            return "" if self.estimates.scorer == "roc_auc" else "roc_auc"
-        return "neg_log_loss"
+        if gives_probabilities(evidence.outputs):
+            return "d2_brier_score"
+        has_margin = evidence.outputs.model.offers("decision_function")
+        return "roc_auc" if has_margin and len(self.classes) == 2 else ""
+
+    @property
+    def n_distinct_rows(self) -> int:
+        table = self.evidence.table
+        return int(table.codes(tuple(range(table.width))).max()) + 1
+
+    @property
+    def metric_label(self) -> str:
+        return spelled(self.estimates.metric, self.estimates.sense == "loss")
 
     @property
     def covers_every_column(self) -> bool:
@@ -123,14 +166,16 @@ class Facts:
     def stuck(self) -> dict[int, str]:
         """The features that the shuffle hardly changes, each with the cause."""
         evidence, weights = self.evidence, self.record.weights.values
-        if evidence.shuffler is None or self.refits:
+        if self.refits:
             return {}
         quiet = ~self.estimates.changed
         if not evidence.shuffle._uniform:
-            quiet = quiet | (self.verdicts == "unclear")
+            quiet = quiet | self.quiet
         sizes = np.ones(len(quiet)) if weights is None else np.nan_to_num(np.abs(weights))
         order = np.argsort(-sizes, kind="stable")
-        suspects = order[(quiet & self.measured & (sizes > 0))[order]][:_MOST_SUSPECTS]
+        has_unit = self.record.weights.label.startswith("coefficient")
+        is_used = sizes > (0 if has_unit else sizes.max() / 100)
+        suspects = order[(quiet & self.measured & is_used)[order]][:_MOST_SUSPECTS]
         shuffler = evidence.shuffler.fork()
         causes = {int(at): shuffler.why_stuck(evidence.features[at].columns) for at in suspects}
         return {at: cause for at, cause in causes.items() if cause}

@@ -2,93 +2,79 @@
 
 from collections.abc import Iterator
 
-from permview._base.finding import Finding, listed
+from permview._base.finding import Finding, listed, with_tip
+from permview._importance.findings.effects import leak
 from permview._importance.findings.evidence import Facts
 
-_RARE = 10
+_SURPRISING_ROWS = 100
+"""On fewer distinct rows, a good model may well make no mistake."""
 
 
 def positive_class(facts: Facts) -> Iterator[Finding]:
     """Where no label is 1, the choice is a guess, and the rarer class is usually the one meant."""
-    label, counts = facts.evidence.positive, facts.classes
+    label, counts = facts.evidence.metric.positive, facts.classes
     if label in counts and label != 1 and counts[label] > min(counts.values()):
         rarer = min(counts, key=counts.__getitem__)
-        yield Finding(
-            "positive_class",
-            (),
-            f"{facts.estimates.metric} takes {listed([label])} as the positive class, and that is "
-            f"{counts[label] / sum(counts.values()):.0%} of the rows. To measure "
-            f"{listed([rarer])} instead, pass target={rarer!r}.",
+        fact = (
+            f"{facts.metric_label} takes {listed([label])} as the positive class, and that is "
+            f"{counts[label] / sum(counts.values()):.0%} of the rows."
         )
+        tip = f"To measure {listed([rarer])} instead, pass target={rarer!r}."
+        yield Finding("positive_class", (), with_tip(fact, tip))
 
 
 def imbalanced(facts: Facts) -> Iterator[Finding]:
-    if facts.imbalanced and facts.estimates.scorer == "accuracy":
+    if facts.imbalanced and facts.evidence.scorers == {"accuracy"}:
         counts = facts.classes
         common = max(counts, key=counts.__getitem__)
-        ranking = "'roc_auc' or " if len(counts) == 2 else ""
-        yield Finding(
-            "imbalanced",
-            (),
+        fact = (
             f"{counts[common] / sum(counts.values()):.1%} of the rows are of class "
-            f"{listed([common])}, so accuracy hardly sees the rest. Use "
-            f"scoring={ranking}'balanced_accuracy'.",
+            f"{listed([common])}, so accuracy hardly sees the rest."
         )
+        tip = f"Use scoring={facts.finer or 'balanced_accuracy'!r}."
+        yield Finding("imbalanced", (), with_tip(fact, tip))
 
 
 def all_zero(facts: Facts) -> Iterator[Finding]:
     if not facts.measured.all() or facts.estimates.changed.any() or facts.stuck:
         return
-    if (facts.refits and facts.record.order) or not facts.covers_every_column:
-        step = "Measure the other columns too, or these as one group."
-    elif facts.finer:
-        step = f"Try scoring={facts.finer!r}, which sees small changes, or groups='correlated'."
-    else:
-        step = "Check that the predictions vary, then try groups='correlated'."
-    yield Finding(
-        "all_zero",
-        (),
-        f"No feature changes {facts.estimates.metric}. Either the model ignores them, or copies "
-        f"stand in for each other, or the metric is too coarse to notice. {step}",
+    if facts.in_helping_set.any():
+        return
+    fact = (
+        f"No feature changes {facts.metric_label}. Either the model ignores them, or copies "
+        "stand in for each other, or the metric is too coarse to notice."
     )
+    if (facts.refits and facts.record.order) or not facts.covers_every_column:
+        message = f"{fact} Measure the other columns too, or these as one group."
+    elif facts.finer:
+        message = with_tip(fact, f"scoring={facts.finer!r} sees small changes.")
+    else:
+        message = f"{fact} Check that the predictions vary."
+    yield Finding("all_zero", (), message)
 
 
 def no_skill(facts: Facts) -> Iterator[Finding]:
     if facts.lacks_skill and (constant := facts.evidence.constant_score) is not None:
-        sign = -1 if facts.estimates.sense == "loss" and facts.estimates.metric[:4] != "neg_" else 1
-        ranking = len(facts.classes) == 2 and facts.estimates.scorer != "roc_auc"
-        such = ", such as scoring='roc_auc'" if ranking else ""
+        sign = -1 if facts.estimates.sense == "loss" else 1
+        own, guess = (round(sign * each, 12) + 0.0 for each in (facts.estimates.baseline, constant))
         yield Finding(
             "no_skill",
             (),
-            f"The model does no better than a constant guess ({facts.estimates.metric} "
-            f"{sign * facts.estimates.baseline:.3g} against {sign * constant:.3g}), so these "
-            "importances say little about the data. Improve the model first, or choose a metric "
-            f"that shows what it is good at{such}.",
+            f"The model does no better than a constant guess ({facts.metric_label} "
+            f"{own:.3g} against {guess:.3g}), so these importances say little about the data. "
+            "Improve the model first.",
         )
 
 
 def perfect_baseline(facts: Facts) -> Iterator[Finding]:
-    if facts.skill is not None and facts.skill >= 1 - 1e-9:
+    """A forest gets its training rows all right, though its probabilities are not perfect."""
+    is_perfect = facts.record.own_score == ("accuracy", 1) or (facts.skill or 0) >= 1 - 1e-9
+    if not is_perfect or facts.record.folds or any(leak(facts)):
+        return
+    if facts.n_distinct_rows >= _SURPRISING_ROWS:
         yield Finding(
             "perfect_baseline",
             (),
-            "The model scores perfectly here. If it was trained on these rows, noise that it "
+            "The model makes no mistake here. If it was trained on these rows, noise that it "
             "memorised will look important. Make sure that they were held out.",
         )
-
-
-def rare_class(facts: Facts) -> Iterator[Finding]:
-    counts = facts.classes
-    rare = [label for label in counts if counts[label] < _RARE]
-    if len(rare) == 1:
-        rows = (
-            f"Class {listed(rare)} has only {counts[rare[0]]} of the {sum(counts.values()):,} rows"
-        )
-    elif rare:
-        rows = f"Classes {listed(rare)} have fewer than {_RARE} rows each"
-    else:
-        return
-    yield Finding(
-        "rare_class", (), f"{rows}, so the intervals may be too narrow. Test on more such rows."
-    )

@@ -5,17 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from permview._adapters.data.association import between, similar_sets
-from permview._base.finding import Finding, listed
+from permview._base.finding import Finding, listed, with_tip
 from permview._base.types import Array, Floats
 from permview._importance.findings.evidence import Facts
 
 _MAX_COLUMNS = 2_000
-_MAX_FINDINGS = 3
 
 
 def twins(facts: Facts) -> Iterator[Finding]:
-    """The sets of such features that hold the most importance."""
-    if not facts.evidence.shuffle._uniform:
+    """The set of such features that holds the most importance. A default run measures them."""
+    if not facts.evidence.shuffle._uniform or _are_dealt_with(facts):
         return
     chosen = _candidates(facts)
     if len(chosen) < 2:
@@ -24,11 +23,18 @@ def twins(facts: Facts) -> Iterator[Finding]:
     sizes = _shares(facts)[chosen]
     used = _used(facts)[chosen]
     found = [list(members) for members in similar_sets(strength) if used[list(members)].any()]
-    found.sort(key=lambda members: -sizes[members].sum())
-    for members in found[:_MAX_FINDINGS]:
+    if found:
+        members = max(found, key=lambda members: sizes[members].sum())
         pairs = strength[np.ix_(members, members)][np.triu_indices(len(members), 1)]
         names = tuple(facts.record.names[chosen[member]] for member in members)
-        yield _describe(facts, names, pairs)
+        yield _describe(facts, names, pairs, len(found) - 1)
+
+
+def _are_dealt_with(facts: Facts) -> bool:
+    options = facts.evidence.options
+    rules = options.groups if isinstance(options.groups, list | tuple | set) else [options.groups]
+    is_default = options.n_repeats == "auto" and options.method is None
+    return is_default or any(isinstance(each, str) and each == "correlated" for each in rules)
 
 
 def _candidates(facts: Facts) -> list[int]:
@@ -62,7 +68,7 @@ def _inflated(facts: Facts, names: tuple[str, ...]) -> bool:
     return bool(top > 10 * (facts.estimates.baseline - constant))
 
 
-def _describe(facts: Facts, names: tuple[str, ...], pairs: Floats) -> Finding:
+def _describe(facts: Facts, names: tuple[str, ...], pairs: Floats, n_others: int) -> Finding:
     if pairs.min() > 0.9999:
         kind, fact = "duplicate", "repeat the same information"
     else:
@@ -74,5 +80,7 @@ def _describe(facts: Facts, names: tuple[str, ...], pairs: Floats) -> Finding:
         effect, step = "shuffling one makes rows that never occur and inflates its bar", "Shuffle"
     else:
         effect, step = "they can hide or split each other's importance", "Shuffle"
-    message = f"{listed(names)} {fact}, so {effect}. {step} them together: groups='correlated'."
-    return Finding(kind, names, message)
+    others = f" {n_others:,} more {'sets are' if n_others > 1 else 'set is'} like that."
+    fact = f"{listed(names)} {fact}, so {effect}.{others if n_others else ''}"
+    how = "groups='correlated'" if facts.evidence.options.groups is None else "add them to groups"
+    return Finding(kind, names, with_tip(fact, f"{step} them together: {how}."))
