@@ -19,16 +19,19 @@ const THEME: Config = {
 const SMALLEST = 0.7;
 const ruler = document.createElement("canvas").getContext("2d");
 
-async function draw(holder: HTMLElement, source: TopLevelSpec) {
+/** With the chart's own title, size and colours. */
+function drawAsIs(holder: HTMLElement, source: TopLevelSpec) {
+  return viewOf(holder, compile(source).spec).initialize(holder).runAsync();
+}
+
+/** In the page's colours and font, at the holder's width. */
+async function drawToFit(holder: HTMLElement, source: TopLevelSpec) {
   const font = getComputedStyle(holder).fontFamily;
   const fitted = { ...source, ...columns(source, holder), background: "transparent", padding: 2 };
   const { spec } = compile(fitted as TopLevelSpec, { config: { ...THEME, font } });
   const has = (name: string) => spec.signals?.some((signal) => signal.name === name);
   const fluid = ["totalWidth", "longestLabel", "plotWidth", "margins"].every(has);
-  const view = new View(parse(fluid ? withOwnLayout(spec) : spec), { renderer: "svg" });
-  view.tooltip((_handler, _event, _item, value) => {
-    holder.title = tooltip(value);
-  });
+  const view = viewOf(holder, fluid ? withOwnLayout(spec) : spec);
   if (has("ink")) view.signal("ink", INK);
   if (has("font")) view.signal("font", font);
   await view.initialize(holder).runAsync();
@@ -40,8 +43,21 @@ async function draw(holder: HTMLElement, source: TopLevelSpec) {
   const least = SMALLEST * Number(svg?.getAttribute("width"));
   svg?.style.setProperty("max-width", `max(100%, ${least}px)`);
   svg?.style.setProperty("height", "auto");
-  holder.dataset.drawn = "";
   return view;
+}
+
+function viewOf(holder: HTMLElement, spec: Spec): View {
+  return new View(parse(spec), { renderer: "svg" }).tooltip((_handler, _event, _item, value) => {
+    holder.title = tooltip(value);
+  });
+}
+
+/** The spec follows its holder. A large one is gzipped, and in base 64. */
+async function specOf(holder: HTMLElement): Promise<TopLevelSpec> {
+  const spec = JSON.parse(holder.nextElementSibling?.textContent ?? "");
+  if (typeof spec !== "string") return spec;
+  const zipped = new Blob([Uint8Array.from(atob(spec), (letter) => letter.charCodeAt(0))]);
+  return new Response(zipped.stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
 /** As many small multiples in a row as there is room for. */
@@ -76,6 +92,7 @@ function tooltip(value: unknown): string {
 }
 
 for (const holder of document.querySelectorAll<HTMLElement>(".chart[data-permview]")) {
+  const draw = holder.dataset.permview === "as is" ? drawAsIs : drawToFit;
   delete holder.dataset.permview; // in a notebook, the next output runs this script again
   let width = 0;
   let last: Promise<View | undefined> = Promise.resolve(undefined);
@@ -83,9 +100,11 @@ for (const holder of document.querySelectorAll<HTMLElement>(".chart[data-permvie
     if (holder.clientWidth === width) return;
     width = holder.clientWidth;
     last = last
-      .then((view) => {
-        view?.finalize();
-        return draw(holder, JSON.parse(holder.nextElementSibling?.textContent ?? ""));
+      .then(async (old) => {
+        old?.finalize();
+        const view = await draw(holder, await specOf(holder));
+        holder.dataset.drawn = "";
+        return view;
       })
       .catch((error: Error) => {
         holder.textContent = `The chart could not be drawn: ${error.message}`;

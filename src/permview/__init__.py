@@ -6,6 +6,7 @@ import typing as _typing
 from permview._adapters.weights import weights
 from permview._base.finding import Finding
 from permview._base.moved import alias_moved_modules as _alias_moved_modules
+from permview._base.provenance import VERSION as _VERSION
 from permview._effects.api import effects
 from permview._effects.result import Effects
 from permview._importance.api import explain, importance, stream
@@ -13,6 +14,7 @@ from permview._importance.methods import DropColumn, Interactions, Multipass, Sh
 from permview._importance.result import Result
 from permview._metrics.custom import Metric
 from permview._shuffles import Blocks, Conditional, Within
+from permview._view.report import report
 
 if _typing.TYPE_CHECKING:
     from permview import datasets, eli5
@@ -45,10 +47,13 @@ __all__ = [
     "eli5",
     "explain",
     "importance",
+    "report",
     "select",
     "stream",
     "weights",
 ]
+
+__version__ = _VERSION
 
 _ON_FIRST_USE = {
     "PermutationImportance": "_importance.estimator",

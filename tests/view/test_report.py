@@ -1,15 +1,23 @@
 """The report's text. tests/browser/test_report.py opens it."""
 
+import datetime
 import json
+import tomllib
 from dataclasses import replace
 from html.parser import HTMLParser
+from pathlib import Path
 
 import altair as alt
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import permview
+from permview._base.finding import with_tip, without_tip
 from permview._view.document import Column, Document, Table
 from permview._view.render import as_html, report
 
@@ -42,7 +50,7 @@ def test_a_result_gives_one_small_file_without_rows(tmp_path):
     assert "University of Washington" in html  # Vega's licence
     page = Page(html)
     assert (page.tags.count("figure"), page.tags.count("tr")) == (2, 62)
-    assert {finding.message for finding in result.findings} <= set(page.texts)
+    assert {without_tip(finding.message) for finding in result.findings} <= set(page.texts)
 
 
 def test_text_stays_text():
@@ -67,13 +75,62 @@ def test_text_stays_text():
 def test_a_page_holds_several_documents_and_one_copy_of_vega():
     X, y = permview.datasets.make_gate("and", 40)
     results = permview.importance(lambda X: X.a, X, y), permview.effects(lambda X: 2.5 * X.a, X)
-    html = report([each._document(full=True) for each in results], title="Review")
+    html = permview.report(results, title="Review")
     page = Page(html)
     assert [page.tags.count(tag) for tag in ("h1", "h2", "figure")] == [1, 2, 2]
-    assert {"Review", "Permutation importance", "Partial dependence"} <= set(page.texts)
+    assert {"Review", "1. Permutation importance", "2. Partial dependence"} <= set(page.texts)
     assert len(html) < 1.1 * len(results[0].to_html())
 
 
 def test_a_path_is_checked():
     with pytest.raises(TypeError, match="path must be"):
         report([Document("Title")], path=3)
+
+
+def test_labels_notes_and_widgets():
+    X, y = permview.datasets.make_gate("and", 40)
+    widget = permview.explain(lambda X: X.a, X, y, n_repeats=2)
+    assert permview.report(widget) == widget.result().to_html()
+    page = Page(permview.report({NASTY: widget}, notes=["One.\n\nTwo.", f"3{NASTY}\x00"]))
+    assert {"One.", "Two.", f"3{NASTY}\\x00", f"{NASTY} "} <= set(page.texts)
+    assert "img" not in page.tags
+    widget.close()
+
+
+@pytest.mark.parametrize(
+    ("results", "options", "message"),
+    [
+        ([], {}, "results is empty"),
+        (pd.DataFrame({"a": [1]}), {}, "cannot show a DataFrame"),
+        ("report.html", {}, "cannot show a str"),
+        ([], {"title": 7}, "title must be text"),
+        ([], {"notes": [7]}, "notes must be text"),
+    ],
+)
+def test_refusals(results, options, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        permview.report(results, **options)
+
+
+def test_only_a_report_leaves_out_a_tip():
+    document = Document("Title", findings=[with_tip("Rows repeat.", "Pass clusters=.")])
+    assert "Pass clusters=." in as_html(document)
+    assert "Rows repeat." in Page(report([document])).texts
+    assert "clusters" not in "".join(Page(report([document])).texts)
+
+
+def test_provenance_names_things_and_has_no_value_of_a_row():
+    X, y = permview.datasets.make_limbs(60)
+    model = make_pipeline(StandardScaler(), Ridge()).fit(X, y)
+    options = {"sample_weight": [1.234567] * 60, "max_samples": 30, "features": ["left_leg"]}
+    texts = Page(permview.effects(model, X, y=y.rename("cm"), **options).to_html()).texts
+    said = dict(zip(texts, texts[1:], strict=False))
+    assert (said["Model"], said["Target"]) == ("Pipeline, ending in Ridge", "cm")
+    assert said["Options"] == 'features: "left_leg"; sample_weight: given; max_samples: 30'
+    assert abs(datetime.date.fromisoformat(said["Date"]) - datetime.date.today()).days <= 1
+    assert f"scikit-learn {sklearn.__version__}" in said["Software"]
+
+
+def test_the_version_is_that_of_the_package():
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    assert permview.__version__ == project["version"]

@@ -51,6 +51,7 @@ def document(curves: Curves, full: bool) -> Document:
             "Each fold's model predicted its own test rows." if curves.n_folds else "",
         ],
         reading=_READING,
+        provenance=curves.provenance,
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from permview._base.provenance import Provenance
 from permview._base.types import Status
 from permview._view.numbers import count
 
@@ -44,6 +45,9 @@ class Document:
     measured: Sequence[str] = ()
     reading: Sequence[str] = ()
     """With `measured`, a report's sentences on what was measured and on how to read it."""
+    provenance: Provenance = ()
+    label: str = ""
+    """What the user calls it in a report of several."""
 
 
 def heading(title: str, summary: str, status: Status) -> str:

@@ -5,6 +5,8 @@ import re
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
+from permview._view.labels import printable
+
 _GREY = {"ink": "#7d7d7d", "muted": 1}
 """An image cannot take the page's colour. This one reads on both light and dark."""
 _NEEDLESS = re.compile(
@@ -25,14 +27,32 @@ def figure(chart: Any, page_title: str) -> Figure:
     """The chart's title and subtitle become text around it, so that they wrap."""
     import altair as alt
 
-    with alt.theme.enable("none"), alt.data_transformers.enable("default", max_rows=None):
-        text = json.dumps(chart.to_dict(validate=False))
-    spec = json.loads(text, parse_constant=lambda _: None)  # JSON has no NaN
-    del spec["$schema"]
+    with alt.theme.enable("none"):
+        spec = as_spec(chart)
     title = spec.pop("title")
     heading, caption = (_text(title[part], spec) for part in ("text", "subtitle"))
     heading = heading.removeprefix(f"{page_title}: ")
     return Figure(spec, heading[:1].upper() + heading[1:], caption)
+
+
+def as_spec(chart: Any) -> dict[str, Any]:
+    """Strict JSON, with the data inside."""
+    import altair as alt
+
+    with alt.data_transformers.enable("default", max_rows=None):
+        text = json.dumps(chart.to_dict(validate=False))
+    spec: dict[str, Any] = json.loads(text, parse_constant=lambda _: None)  # JSON has no NaN
+    del spec["$schema"]
+    return spec
+
+
+def legible(value: Any) -> Any:
+    """Text, or JSON with text in it, with control codes spelled out: they break pages and SVG."""
+    if isinstance(value, dict):
+        return {key: legible(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(legible, value))
+    return "\n".join(map(printable, value.split("\n"))) if isinstance(value, str) else value
 
 
 def drawn(figure: Figure) -> Figure:
@@ -55,7 +75,7 @@ def as_svg(spec: dict[str, Any]) -> str:
         import vl_convert
     except ImportError:
         return ""
-    return vl_convert.vegalite_to_svg(spec)
+    return vl_convert.vegalite_to_svg(legible(spec))
 
 
 def data_url(svg: str) -> str:

@@ -24,7 +24,7 @@ class BaseResult(Generic[Data]):
         path : str or path, default None
             Where to write it. With None, its text is returned.
         """
-        return report([self._document(full=True)], path)
+        return report([self._full_document()], path)
 
     def __repr__(self) -> str:
         return as_text(self._document(full=False))
@@ -37,6 +37,9 @@ class BaseResult(Generic[Data]):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._record = self._load(state)
+
+    def _full_document(self) -> Document:
+        return self._document(full=True)
 
     def _document(self, full: bool) -> Document:
         """The `full` one is for a report, and the short one for a terminal or a notebook."""
