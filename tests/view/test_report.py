@@ -1,6 +1,7 @@
 """The report's text. tests/browser/test_report.py opens it."""
 
 import datetime
+import itertools
 import json
 import tomllib
 from dataclasses import replace
@@ -124,7 +125,7 @@ def test_provenance_names_things_and_has_no_value_of_a_row():
     model = make_pipeline(StandardScaler(), Ridge()).fit(X, y)
     options = {"sample_weight": [1.234567] * 60, "max_samples": 30, "features": ["left_leg"]}
     texts = Page(permview.effects(model, X, y=y.rename("cm"), **options).to_html()).texts
-    said = dict(zip(texts, texts[1:], strict=False))
+    said = dict(itertools.pairwise(texts))
     assert (said["Model"], said["Target"]) == ("Pipeline, ending in Ridge", "cm")
     assert said["Options"] == 'features: "left_leg"; sample_weight: given; max_samples: 30'
     assert abs(datetime.date.fromisoformat(said["Date"]) - datetime.date.today()).days <= 1
