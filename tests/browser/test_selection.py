@@ -55,7 +55,7 @@ def test_a_selection_from_first_points_to_saved_notebook(lab):
     assert not Axe().run(lab.page, context=".permview").response["violations"]
 
     saved = cell.locator(".permview-still")
-    expect(saved).to_contain_text("Keep 1 of 5 features, chosen in the chart: <b>big</b>.")
+    expect(saved).to_contain_text("Keep 1 of 5 features, as you chose: <b>big</b>.")
     expect(saved.locator("img")).to_be_attached()
     expect(saved).to_be_hidden()
     widget.button("Export").click()

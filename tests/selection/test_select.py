@@ -144,14 +144,34 @@ def test_a_pipeline_that_names_columns_scores_as_one_without_them():
 
     found = select(encoding("colour", "town"), MIXED, y_mixed)
     assert found.features == ["strong", "colour"]
-    assert [each.kind for each in found.findings] == ["held_constant"]
+    assert found.findings == []
     said = cross_val_predict(encoding("colour"), MIXED[found.features], y_mixed, cv=FOLDS)
     assert found.to_frame().query("chosen").score.item() == pytest.approx(r2_score(y_mixed, said))
 
 
-@pytest.mark.parametrize("step", [PCA(5), FunctionTransformer(lambda X: X.iloc[:, 1:4])])
-def test_a_step_that_counts_on_the_columns(step):
-    assert select(make_pipeline(step, Ridge())).features == REAL
+@pytest.mark.parametrize(
+    ("step", "kinds"),
+    [(PCA(5), []), (FunctionTransformer(lambda X: X.iloc[:, 1:4]), ["held_constant"])],
+)
+def test_a_step_that_counts_on_the_columns(step, kinds):
+    found = select(make_pipeline(step, Ridge()))
+    assert (found.features, [each.kind for each in found.findings]) == (REAL, kinds)
+
+
+def test_another_measured_size_can_be_chosen(plain):
+    assert (plain.at(1).features, plain.features) == (["strong"], REAL)
+    assert plain.at(np.int64(4)).to_frame().query("chosen").n_features.item() == 4
+    assert pickle.loads(pickle.dumps(plain.at(5))).features == list(X)
+    with pytest.raises(ValueError, match=r"Choose from \[5, 4, 3, 2, 1\]"):
+        plain.at(6)
+
+
+def test_a_size_that_is_asked_for_is_measured():
+    wide = np.c_[X, np.random.default_rng(1).normal(size=(len(X), 15))]
+    found = select(X=wide, n_features_to_select=18)
+    assert len(found.features) == 18 and {1, 3} <= set(found.features)
+    selector = permview.PermutationSelector(Ridge(), cv=2, n_features_to_select=0.2).fit(X, y)
+    assert selector.get_feature_names_out().tolist() == ["strong"]
 
 
 def test_clusters_are_never_split_and_count_once(spy, plain):
@@ -218,6 +238,9 @@ def test_a_failed_fit_keeps_the_sizes_before_it(spy, plain):
         ({"tolerance": -1}, "tolerance must be"),
         ({"tolerance": np.nan}, "tolerance must be"),
         ({"keep": ["strung"]}, "keep: X has no column 'strung'. Did you mean 'strong'"),
+        ({"n_features_to_select": 6}, "from 1 to 5"),
+        ({"n_features_to_select": 1, "keep": REAL}, "from 2 to 5, since keep names 2"),
+        ({"n_features_to_select": 2, "tolerance": 0.1}, "not both"),
         ({"cv": 1}, "cv must be from 2"),
         ({"cv": None}, "needs held-out rows"),
         ({"scoring": "r3"}, "no scorer 'r3'"),
@@ -246,6 +269,7 @@ def test_a_selection_pickles_without_private_names_and_old_ones_open(plain):
     )
     assert stored.features == REAL
     by_fold = cross_val_score(Ridge(), X[REAL], y, cv=FOLDS)  # as that release scored
+    assert stored.prune(make_pipeline(PCA(5), Ridge()))[0].n_components == 2
     assert stored.to_frame().score[3] == pytest.approx(by_fold.mean())
 
 

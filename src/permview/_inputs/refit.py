@@ -1,13 +1,13 @@
 """The one way in which a model is fitted again: for ``cv=``, `select`, `DropColumn`, `effects`
 and both estimators. It trains as the user did, or else refuses when it is made."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import sklearn
-from sklearn.compose import ColumnTransformer
 from sklearn.utils import _safe_indexing, get_tags  # both are documented API
 from sklearn.utils.metadata_routing import process_routing
 
@@ -16,30 +16,15 @@ from permview._adapters.data.truth import Truth
 from permview._adapters.models import routing
 from permview._adapters.models.clones import as_trained, remembered_arguments, unfitted
 from permview._adapters.models.rankers import fit_arguments
-from permview._base.types import Indices
-
-_BY_COLUMN = (
-    "cat_features",
-    "categorical_feature",
-    "categorical_features",
-    "categories",
-    "embedding_features",
-    "eval_set",
-    "feature_name",
-    "feature_types",
-    "feature_weights",
-    "interaction_constraints",
-    "interaction_cst",
-    "monotone_constraints",
-    "monotonic_cst",
-    "text_features",
-    "X_val",
-)
-"""Parameters and arguments that can refer to columns by name or position."""
+from permview._base.types import Columns, Indices
+from permview._inputs.pruning import CannotPrune, Layout, column_arguments, prune, schema_of
 
 
 class Refit:
     """Fits clones of `model` on some of the rows that `truth` describes."""
+
+    _on_all_columns: Any = None
+    """A fitted clone, made only if pruning has to see what the steps make."""
 
     def __init__(
         self,
@@ -69,7 +54,9 @@ class Refit:
         self._arguments = self._addressed(remembered_arguments(inner) | given)
         if weights is not None:
             self._arguments |= dict.fromkeys(self._weight_keywords(bool(own_weights)), weights)
-        self._per_row = [key for key, value in self._arguments.items() if self._is_per_row(value)]
+        self._per_row = [
+            key for key, value in self._arguments.items() if self._is_per_row(key, value)
+        ]
         self._arguments |= {key: _copy(self._arguments[key]) for key in self._per_row}
         self._check_routing()
 
@@ -87,6 +74,18 @@ class Refit:
             model.fit(X.take(rows), self._truth.at(rows)[0], **arguments)
         return model
 
+    def without(self, X: Table, columns: Columns) -> Self:
+        """The same refit, for X less these columns. It may raise `CannotPrune`."""
+        layout, twin = Layout.of(schema_of(X), columns), copy.copy(self)
+        try:
+            pruned = prune(self.template, self._arguments, layout)
+        except CannotPrune:
+            if self._on_all_columns is None:
+                self._on_all_columns = self.fit(X)
+            pruned = prune(self.template, self._arguments, layout, self._on_all_columns)
+        twin.template, twin._arguments = pruned
+        return twin
+
     def of_guess(self, dummy: Any) -> Any:
         """`dummy` ignores X. It is fitted on the same y and weights as the clones."""
         y = self._truth.y
@@ -97,19 +96,6 @@ class Refit:
         """Those that the training gets, or None."""
         given = (value for key, value in self._arguments.items() if key.endswith(routing.WEIGHTS))
         return next(given, None)
-
-    @property
-    def needs_all_columns(self) -> bool:
-        """Whether a parameter or argument refers to columns, so that none can be left out.
-
-        A function may pick columns by position, and would then pick others without an error.
-        """
-        return any(
-            isinstance(value, ColumnTransformer)
-            or (key.endswith(_BY_COLUMN) and not isinstance(value, str | None))
-            or (key.endswith("__func") and not isinstance(value, np.ufunc | None))
-            for key, value in (self.template.get_params() | self._arguments).items()
-        )
 
     def _addressed(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """A keyword that names no step goes to the last one."""
@@ -152,7 +138,9 @@ class Refit:
                 f"fit_params={{'sample_weight': None}}. {error}"
             ) from error
 
-    def _is_per_row(self, value: Any) -> bool:
+    def _is_per_row(self, key: str, value: Any) -> bool:
+        if key.endswith(("X_val", "y_val", "eval_X", "eval_y")) or column_arguments({key: [0]}):
+            return False  # their length may match by chance
         shape = (len(value),) if isinstance(value, list) else getattr(value, "shape", ())
         return bool(shape[:1] == (len(self._truth.y),))
 

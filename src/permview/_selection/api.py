@@ -19,6 +19,7 @@ def select(
     *,
     cv: Any = 5,
     tolerance: float | None = None,
+    n_features_to_select: int | float | None = None,
     keep: Any = (),
     background: bool | None = None,
     **options: Any,
@@ -40,6 +41,8 @@ def select(
         An int shuffles, stratifies classes and respects `clusters`.
     tolerance : float, default None
         How far below the best score the marked size may be. None allows only for noise.
+    n_features_to_select : int or float, default None
+        Measure this number or share of the features too, and choose it.
     keep : list of names or positions, default ()
         Columns or groups that are never dropped.
     background : bool, default None
@@ -94,7 +97,7 @@ def select(
 
     tolerance = checked_tolerance(tolerance)
     candidates = Candidates(model, X, y, options | {"cv": cv}, keep, live=True)
-    return launch(Run(SelectionJob(candidates, tolerance)), background)
+    return launch(Run(SelectionJob(candidates, tolerance, n_features_to_select)), background)
 
 
 # Spell out ``**options`` for ``help`` and tab completion.

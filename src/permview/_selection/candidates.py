@@ -15,8 +15,9 @@ from permview._base.errors import nearest, some
 from permview._base.types import Indices
 from permview._inputs.features import Features
 from permview._inputs.folds import Folds
-from permview._inputs.options import Options
-from permview._inputs.refit import check_refittable, with_constant
+from permview._inputs.options import Options, is_whole
+from permview._inputs.pruning import CannotPrune
+from permview._inputs.refit import Refit, check_refittable, with_constant
 from permview._inputs.rows import Rows
 from permview._inputs.splits import Split, split_rows
 from permview._shuffles import Conditional, Within
@@ -65,9 +66,9 @@ class Candidates:
         self.protected = self._protected(keep)
         self.inner = [self._inner_splits(number) for number in range(len(folds.splits))]
         """For each fold, the ways to split its training rows again."""
-        has_cells = len(getattr(table, "row_shape", ())) > 1
-        self.holds = has_cells or folds.refit.needs_all_columns
-        """Whether dropped columns stay, at one value each."""
+        self.holds = len(getattr(table, "row_shape", ())) > 1
+        """Whether dropped columns always stay, at one value each. The cells of an image must."""
+        self._pruned: dict[Kept, Refit | None] = {}
 
     @property
     def columns(self) -> list[Hashable]:
@@ -93,13 +94,29 @@ class Candidates:
         twin.settings = twin.folds.settings = self.folds.settings._replace(live=False)
         return twin
 
+    def pruned(self, kept: Kept) -> Refit | None:
+        """The refit for only these features, or None if the others must be held at one value."""
+        refit, table = self.folds.refit, self.folds.rows.table
+        columns = set(self.features.union(set(kept)))
+        if len(columns) == table.width:
+            return refit
+        if self.holds:
+            return None
+        if kept not in self._pruned:
+            dropped = tuple(at for at in range(table.width) if at not in columns)
+            try:
+                self._pruned[kept] = refit.without(table, dropped)
+            except CannotPrune:
+                self._pruned[kept] = None
+        return self._pruned[kept]
+
     def narrowed(self, kept: Kept) -> tuple[Rows, Features]:
         """The rows without the other features, and the kept features' columns in those rows."""
         rows, features = self.folds.rows, Features(self.features[at] for at in kept)
         table, columns = rows.table, sorted(at for each in features for at in each.columns)
         if len(columns) == table.width:
             return rows, features
-        if self.holds:
+        if not self.pruned(kept):
             dropped = sorted(set(range(table.width)) - set(columns))
             held = with_constant(table, {at: self._typical_row(at) for at in dropped})
             return rows._replace(
@@ -131,6 +148,19 @@ class Candidates:
         except ValueError as error:
             raise ValueError(str(error).replace("features", "keep", 1)) from None
         return tuple(at for at, each in enumerate(self.features) if each in named)
+
+    def checked_size(self, size: Any) -> int | None:
+        """The user's `n_features_to_select`. As in scikit-learn, a fraction is a share of them."""
+        n, fewest = len(self.features), max(len(self.protected), 1)
+        if isinstance(size, float) and 0 < size <= 1:
+            return max(int(size * n), fewest)
+        if size is not None and not (is_whole(size) and fewest <= size <= n):
+            why = f", since keep names {fewest}" if fewest > 1 else ""
+            raise ValueError(
+                f"n_features_to_select must be a whole number from {fewest:,} to {n:,}{why}, or a "
+                f"fraction such as 0.5, not {size!r}."
+            )
+        return None if size is None else int(size)
 
     def _inner_splits(self, number: int) -> list[Split]:
         """The other folds, cut down to these training rows, so that they follow the user's rule."""
@@ -186,7 +216,7 @@ def _options(y: Any, given: Mapping[str, Any]) -> Options:
     if y is None:
         raise TypeError("y is missing. select needs the true labels, to fit and score the model.")
     for name in given.keys() - {field.name for field in fields(Options)}:
-        known = [*OPTIONS, "cv", "tolerance", "keep", "background"]
+        known = [*OPTIONS, "cv", "tolerance", "n_features_to_select", "keep", "background"]
         raise TypeError(f"There is no option {name!r}. {nearest(name, known)}")
     options = Options(**given)
     for name in options.given().keys() - {*OPTIONS, "cv"}:

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from permview._base.errors import error_text
 from permview._base.finding import Finding
 from permview._base.types import Floats, Status
 from permview._base.warnings import summary
+from permview._inputs.pruning import column_arguments, schema_of
 from permview._run.job import Job, Progress
 from permview._run.workers import Workers
 from permview._selection.candidates import Candidates, Kept
@@ -64,12 +66,20 @@ class _Stage:
     """Of this step."""
     measured: tuple[tuple[Kept, Score], ...]
     record: SelectionRecord
+    held: bool = False
+    """Whether the model could not be pruned to a listed set."""
 
 
 class SelectionJob(Job[SelectionRecord]):
     """A slice is one fit, or a few for each worker."""
 
-    def __init__(self, candidates: Candidates, tolerance: float | None) -> None:
+    def __init__(self, candidates: Candidates, tolerance: float | None, size: Any = None) -> None:
+        """`size` is the user's `n_features_to_select`."""
+        size = candidates.checked_size(size)
+        if size is not None and tolerance is not None:
+            raise ValueError(
+                "Give tolerance or n_features_to_select, not both: each sets the size."
+            )
         folds, n = candidates.folds, len(candidates.features)
         super().__init__(candidates.settings, folds.rows.options.max_seconds)
         self._workers: tuple[Candidates, Workers[Trial, Outcome]] | None = None
@@ -81,7 +91,7 @@ class SelectionJob(Job[SelectionRecord]):
             names=tuple(each.name for each in candidates.features),
             members=tuple(each.columns for each in candidates.features),
             columns=tuple(candidates.columns),
-            planned=tuple(_sizes(n, max(len(candidates.protected), 1))),
+            planned=tuple(sorted({*_sizes(n, max(len(candidates.protected), 1)), size or n})[::-1]),
             metric=metric,
             is_loss=metric.startswith("neg_"),
             n_rows=len(np.unique(tested)),
@@ -90,6 +100,10 @@ class SelectionJob(Job[SelectionRecord]):
             confidence=float(folds.rows.options.confidence),
             tolerance=tolerance,
             findings=tuple(folds.rows.findings),
+            picked=size,
+            schema=schema_of(folds.rows.table),
+            column_arguments=column_arguments(folds.rows.options.fit_params),
+            provenance=folds.rows.provenance,
         )
         start = Elimination(tuple(range(n)), np.zeros(n))
         self._state = _Stage(candidates, 0, start, (start,) * blank.n_folds, {}, (), blank)
@@ -149,7 +163,8 @@ class SelectionJob(Job[SelectionRecord]):
             interval="folds" if not by_rows else "clusters" if state.record.n_clusters else "rows",
             sizes=sizes,
         )
-        return replace(state, measured=measured, record=record)
+        held = state.held or not state.candidates.pruned(state.final.kept)
+        return replace(state, measured=measured, record=record, held=held)
 
     def _next_step(self, state: _Stage) -> _Stage:
         candidates, outcomes = state.candidates, [state.outcomes[t] for t in self._ranked(state)]
@@ -198,14 +213,14 @@ class SelectionJob(Job[SelectionRecord]):
                     "no_skill",
                     (),
                     "At the marked size the model is not clearly better than a constant guess, so "
-                    "these features may be chance. Try another model or metric, or more rows.",
+                    "these features may be chance. Try another model, or more rows.",
                 )
-        if state.candidates.holds and len(state.measured) > 1:
+        if state.held:
             yield Finding(
                 "held_constant",
                 (),
-                "The model needs all of X's columns, so dropped ones were held at one value. To "
-                "fit it on fewer columns, change the step or parameter that refers to them.",
+                "A step of the model cannot do without some of the dropped columns, so they were "
+                "held at one value. To fit it on fewer columns, that step has to be changed.",
             )
 
 

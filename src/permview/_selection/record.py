@@ -1,15 +1,17 @@
 """The plain data behind a `Selection`, and the rule that marks a size."""
 
 from collections.abc import Hashable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 import pandas as pd
 
 from permview._base.finding import Finding
+from permview._base.provenance import Provenance
 from permview._base.types import Interval, Status
+from permview._inputs.pruning import Schema
 
-FORMAT = 1
+FORMAT = 2
 """Raised once in a release that changes a field. `load` reads every earlier format."""
 
 
@@ -55,6 +57,11 @@ class SelectionRecord:
     findings: tuple[Finding, ...] = ()
     picked: int | None = None
     """The number of features that the user chose in place of the marked one."""
+    schema: Schema = ()
+    """The columns as the model gets them, for `Selection.prune`."""
+    column_arguments: dict[str, list[Any]] = field(default_factory=dict)
+    """What ``fit_params`` said of the columns, such as ``cat_features``."""
+    provenance: Provenance = ()
 
     @property
     def best(self) -> Size | None:
@@ -120,6 +127,9 @@ class SelectionRecord:
                 f"up to format {FORMAT}. Upgrade permview."
             )
         flat = cls(**state["pruning"])
+        if state["format"] == 1:
+            names = (name if isinstance(name, str) else None for name in flat.columns)
+            flat = replace(flat, schema=tuple((name, "") for name in names))
         return replace(
             flat,
             sizes=tuple(Size(**each) for each in state["pruning"]["sizes"]),

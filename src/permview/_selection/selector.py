@@ -27,6 +27,7 @@ class PermutationSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # 
         It is cloned for each fit.
     cv : int, splitter or iterable of splits, default 5
     tolerance : float, default None
+    n_features_to_select : int or float, default None
     keep : list of names or positions, default ()
     scoring : str, scorer or Metric, default "auto"
     groups : dict, "correlated", "onehot", a list of these, or array, default None
@@ -54,6 +55,7 @@ class PermutationSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # 
     """
 
     __module__ = "permview"  # pickles then name it by its public path
+    n_features_to_select: int | float | None = None  # for pickles of releases that lack it
 
     def __init__(
         self,
@@ -61,6 +63,7 @@ class PermutationSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # 
         *,
         cv: Any = 5,
         tolerance: float | None = None,
+        n_features_to_select: int | float | None = None,
         keep: Any = (),
         scoring: Any = "auto",
         groups: Any = None,
@@ -71,6 +74,7 @@ class PermutationSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # 
         self.estimator = estimator
         self.cv = cv
         self.tolerance = tolerance
+        self.n_features_to_select = n_features_to_select
         self.keep = keep
         self.scoring = scoring
         self.groups = groups
@@ -98,7 +102,7 @@ class PermutationSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # 
         options["fit_params"] = fit_params or None
         tolerance = checked_tolerance(self.tolerance)
         candidates = Candidates(self.estimator, X, y, options, self.keep, live=False)
-        record = finish(SelectionJob(candidates, tolerance))
+        record = finish(SelectionJob(candidates, tolerance, self.n_features_to_select))
         self.result_ = Selection(record)
         kept = np.take(candidates.folds.rows.header.positions, record.positions(record.kept))
         self.support_ = np.isin(np.arange(self.n_features_in_), kept)

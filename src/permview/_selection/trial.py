@@ -65,7 +65,7 @@ def attempt(candidates: Candidates, trial: Trial) -> Outcome:
     caught: Caught = {}
     try:
         with catching(caught):
-            model = folds.refit.fit(rows.table, train)
+            model = (candidates.pruned(kept) or folds.refit).fit(rows.table, train)
         pass_on(caught)  # a fit that fails is tried in another way, so its warnings do not count
         if inner is None:
             return Outcome(model)

@@ -27,6 +27,7 @@ class SelectionWidget(JobWidget[SelectionRecord, Selection]):
 
     def __init__(self, run: Run[SelectionRecord]) -> None:
         self._picked: int | None = None
+        self._has_clicked = False
         super().__init__(run)
 
     def result(self) -> Selection:
@@ -39,7 +40,8 @@ class SelectionWidget(JobWidget[SelectionRecord, Selection]):
             raise
 
     def _data(self) -> SelectionRecord:
-        return replace(super()._data(), picked=self._picked)
+        record = super()._data()
+        return replace(record, picked=self._picked) if self._has_clicked else record
 
     def _amount(self, record: SelectionRecord) -> str:
         planned = count(len(record.planned), "size")
@@ -66,6 +68,7 @@ class SelectionWidget(JobWidget[SelectionRecord, Selection]):
         if command["type"] == "size":
             measured = [len(size.kept) for size in self._data().sizes]
             self._picked = command["size"] if command["size"] in measured else None
+            self._has_clicked = True
         return super()._obey(command)
 
 

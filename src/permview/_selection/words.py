@@ -76,7 +76,7 @@ def verdict(record: SelectionRecord) -> list[str]:
     if not (size := record.chosen):
         return ["No size has been measured."]
     names = listed([record.names[at] for at in size.kept], _MOST_NAMES)
-    why = rule(record) if size is record.marked else "chosen in the chart"
+    why = rule(record) if size is record.marked else "as you chose"
     return [
         f"Keep {share(record, size)}, {why}: {names}.",
         f"Score: {standing(record, size)}",

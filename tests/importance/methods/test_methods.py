@@ -112,7 +112,7 @@ def test_drop_column_through_a_pipeline_that_names_its_columns():
     result = permview.importance(model, table[200:], y[200:], method=method, scoring="roc_auc")
     expected = [whole - score([other for other in table if other != name])[1] for name in table]
     np.testing.assert_allclose(result.importances_mean, expected, atol=1e-9)
-    assert "held constant" in result.engine
+    assert result.engine.endswith("left out")
 
 
 def test_drop_column_refits_catboost_although_it_cannot_be_cloned():

@@ -67,6 +67,14 @@ def remembered_arguments(model: Any) -> dict[str, Any]:
     return {} if is_automatic else {"categorical_feature": list(columns)}
 
 
+def is_fitted(model: Any) -> bool:
+    """By scikit-learn's convention, which a model need not inherit from it to follow."""
+    for method in ("is_fitted", "__sklearn_is_fitted__"):
+        if callable(ask := getattr(model, method, None)):
+            return bool(ask())
+    return any(key.endswith("_") and key[0] != "_" for key in getattr(model, "__dict__", ()))
+
+
 def members(model: Any) -> dict[str, Any]:
     """The estimators directly inside `model`, by their names in ``get_params``."""
     if is_a(model, "FrozenEstimator") or not hasattr(model, "get_params"):

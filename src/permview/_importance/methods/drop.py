@@ -122,7 +122,8 @@ class DropColumn(Method):
         fit_params = {**(inputs.options.fit_params or {}), **(self._fit_params or {})}
         refit = Refit(model, self._truth, seed=inputs.shuffler.seed, fit_params=fit_params)
         keys, needs_model = list(inputs.scoring.predictions), bool(inputs.scoring.model_scorers)
-        plan.evaluator = Refitting(refit, self._table, inputs.table, keys, needs_model)
+        features = [each.columns for each in inputs.features]
+        plan.evaluator = Refitting(refit, self._table, inputs.table, features, keys, needs_model)
         return plan
 
 
