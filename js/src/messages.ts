@@ -108,7 +108,8 @@ export interface Bar {
   text: string;
   note: string;
   brief: string;
-  harms: boolean;
+  verdict: string;
+  overruled: boolean;
 }
 
 export interface WeightCell {
@@ -124,6 +125,8 @@ export interface Cell {
   column: number;
   shade: number | null;
   label: string;
+  name: string | null;
+  selected: boolean;
   tip: Record<string, string>;
 }
 
@@ -132,6 +135,9 @@ export interface Row {
   label: string;
   short?: string[];
   slot: number;
+  members: string[];
+  open: boolean;
+  parent: string | null;
   bars: Bar[];
   weight: WeightCell | null;
   heat: Cell[];
@@ -142,7 +148,28 @@ export interface Row {
 
 export interface Key {
   text: string;
+  detail: string;
   color: string;
+}
+
+export interface Change {
+  text: string;
+  verdict: string;
+  sign: string;
+  clear: boolean;
+}
+
+export interface Step {
+  label: string;
+  short: string[];
+  color: string;
+  score: string;
+  place: number | null;
+  before: number | null;
+  low: number | null;
+  high: number | null;
+  changes: Change[];
+  tip: Record<string, string>;
 }
 
 export interface BarParams {
@@ -151,14 +178,21 @@ export interface BarParams {
   rowCount: number;
   laneCount: number;
   heatCount: number;
+  hasPairs: boolean;
+  labelChars: number;
   valueChars: number;
   noteChars: number;
   weightChars: number;
   spreadChars: number;
+  keyChars: number;
+  scoreChars: number;
+  changeChars: number;
   sparks?: boolean;
   axisTitle: string;
   weightTitle: string;
+  legendTitle: string;
   legend: Key[];
+  steps: Step[];
   heading: string[];
 }
 
@@ -172,6 +206,7 @@ export interface BarPicture {
   captions: string[];
   rows: Row[];
   params: BarParams;
+  laneNotes: string[];
   rest: string;
 }
 

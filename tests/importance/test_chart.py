@@ -61,7 +61,7 @@ def test_the_axis_has_distinct_ticks_at_any_scale(scale):
 
 def test_ratios_start_from_one():
     X, y = make_limbs()
-    options = {"scoring": "neg_mean_squared_error", "kind": "ratio"}
+    options = {"scoring": "neg_mean_squared_error", "kind": "ratio", "n_repeats": 3}
     result = permview.importance(LinearRegression().fit(X, y), X, y, **options)
     spans = [span(bar) for bar in drawn(result)("bars_marks")]
     lengths = np.array([right - left for left, right in spans])
@@ -73,7 +73,9 @@ def test_a_saved_page_keeps_names_as_text():
     X, y = make_limbs()
     names = ["</script><b>", "a.b", "x:Q", "w [kg]", "constructor"]
     X = X.to_numpy()
-    result = permview.importance(LinearRegression().fit(X, y), X, y, feature_names=names)
+    result = permview.importance(
+        LinearRegression().fit(X, y), X, y, feature_names=names, n_repeats=3
+    )
     assert {name.text for name in drawn(result)("names_marks")} == set(names)
     assert names[0] not in result.chart().to_html()
 

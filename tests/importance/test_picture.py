@@ -38,7 +38,7 @@ def tree():
     data = load_breast_cancer(return_X_y=True, as_frame=True)
     X_train, X, y_train, y = train_test_split(*data, random_state=42)
     model = DecisionTreeClassifier(max_depth=5, random_state=42).fit(X_train, y_train)
-    return permview.importance(model, X, y)
+    return permview.importance(model, X, y, n_repeats=10)
 
 
 def test_a_search_finds_a_group_by_a_member_and_is_named_in_the_title():
@@ -70,9 +70,11 @@ def test_the_cut_spares_what_harms_and_what_is_selected(drifted):
 
 
 def test_negatives_are_pale_until_they_harm(tree, drifted):
-    bars = [row["bars"][0] for result in (tree, drifted) for row in look(result)["rows"]]
+    X = np.random.default_rng(0).normal(size=(100, 8))
+    noise = permview.importance(lambda rows: rows[:, 1:].sum(axis=1), X, X[:, 0], n_repeats=3)
+    bars = [row["bars"][0] for result in (tree, drifted, noise) for row in look(result)["rows"]]
     looks = {(bar["note"], bar["opacity"] == 1) for bar in bars if bar["negative"]}
-    assert looks == {("within noise", False), ("harms", True)}
+    assert looks == {("within noise", False), ("negligible", False), ("harms", True)}
 
 
 def test_features_with_no_effect_fold_away_but_can_be_found(tree):
@@ -87,7 +89,8 @@ def test_features_with_no_effect_fold_away_but_can_be_found(tree):
 def test_weights_show_beside_the_importances_or_a_note_says_why_not():
     X, y = make_limbs(200)
     linear = LinearRegression().fit(X, -y)
-    cells = {row["name"]: row["weight"] for row in look(permview.importance(linear, X, -y))["rows"]}
+    result = permview.importance(linear, X, -y, n_repeats=3)
+    cells = {row["name"]: row["weight"] for row in look(result)["rows"]}
     shares = [cells[name]["share"] for name in X]
     assert shares == pytest.approx(linear.coef_ / np.abs(linear.coef_).max())
 

@@ -5,6 +5,7 @@ import type { Row } from "../messages";
 import { mount } from "../plot";
 import { featureList } from "./list";
 import { heldInPlace } from "./order";
+import { overview } from "./overview";
 import type { Kernel, Part } from "./types";
 
 const RESORT_MS = 700;
@@ -14,6 +15,7 @@ export function chart(kernel: Kernel, signal: AbortSignal): Part {
   const list = featureList(kernel);
   const el = h("div", { class: "pv-chart" }, list.el);
   const { view, draw } = mount("importances", el, signal);
+  el.append(overview(kernel, view));
   const paint = whenChanged(async (args: Parameters<typeof draw>) => {
     await draw(...args);
     list.align(view.signal("margins").top, view.signal("rowHeight"));
@@ -31,15 +33,15 @@ export function chart(kernel: Kernel, signal: AbortSignal): Part {
     const tooSoon = running && performance.now() - sortedAt < RESORT_MS;
     const { measured } = state.picture;
     if (!chosenAnew && (tooSoon || !measured || list.el.matches(":hover"))) {
-      const names = rows.map((row) => row.name);
-      rows = heldInPlace(state.picture.rows, names);
+      rows = heldInPlace(state.picture.rows, rows);
     } else {
       rows = state.picture.rows;
       if (measured) sortedAt = performance.now();
     }
     // During a run the names' column only grows, so that the axis does not move.
     const font = `${view.signal("fontSize")}px ${getComputedStyle(el).fontFamily}`;
-    longestLabel = Math.max(labelWidth(rows, font), running ? longestLabel : 0);
+    const labelled = [...rows, ...(rows[0]?.heat ?? []), ...state.picture.params.steps];
+    longestLabel = Math.max(labelWidth(labelled, font), running ? longestLabel : 0);
   }
 
   function update() {
@@ -57,7 +59,7 @@ export function chart(kernel: Kernel, signal: AbortSignal): Part {
 }
 
 /** The width of the longest label, in pixels. */
-function labelWidth(rows: Row[], font: string): number {
+function labelWidth(rows: { label: string }[], font: string): number {
   if (!ruler) return 200;
   ruler.font = font;
   return Math.ceil(Math.max(0, ...rows.map((row) => ruler.measureText(row.label).width)));

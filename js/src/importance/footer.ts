@@ -11,7 +11,7 @@ export function footer(kernel: Kernel): Part {
     kernel.send({ type: "view", change: { top: kernel.state.choices.top + STEP, fold: false } });
   });
   showMore.className = "pv-link";
-  const notes = h("p", { class: "pv-notes pv-muted" });
+  const notes = h("p", { class: "pv-notes pv-caption pv-muted" });
   const change = h("p");
   const undo = button("Undo", () => kernel.send({ type: "undo" }));
   const changed = h("div", { class: "pv-callout pv-change" }, change, undo);
@@ -20,7 +20,7 @@ export function footer(kernel: Kernel): Part {
     update({ picture, controls, change: text }) {
       setText(rest, picture.rest);
       showMore.hidden = !picture.rest || !picture.rows.length;
-      setText(notes, picture.notes.join(" "));
+      setText(notes, [picture.notes.join(" "), ...picture.laneNotes].join("\n"));
       setText(change, text);
       undo.hidden = !controls.actions.includes("undo");
       changed.hidden = undo.hidden && !text;

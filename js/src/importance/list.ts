@@ -1,7 +1,8 @@
 // One transparent option over each row of the chart, for selecting and for tooltips.
 
-import { h, hasFocus, whenChanged } from "../dom";
-import type { Row } from "../messages";
+import { h, hasFocus } from "../dom";
+import type { Row, ViewChange } from "../messages";
+import { tooltip } from "./tooltip";
 import type { Kernel } from "./types";
 
 export function featureList(kernel: Kernel) {
@@ -18,22 +19,46 @@ export function featureList(kernel: Kernel) {
   let current = 0;
   let pointed: number | undefined;
 
-  function toggle(index: number) {
-    const name = rows[index]?.name;
-    if (name === undefined) return;
-    const others = kernel.selected.filter((other) => other !== name);
-    kernel.selected = others.length < kernel.selected.length ? others : [...others, name];
+  const features = (row: Row) => (row.members.length ? row.members : [row.name]);
+  const isSelected = (row: Row) => features(row).every((name) => kernel.selected.includes(name));
+  const change = (change: ViewChange) => kernel.send({ type: "view", change });
+  /** Whether the last click was on a set. */
+  let whole = false;
+
+  /** The sets to show open: those that are, with `set` opened or closed. */
+  const opened = (set: Row, open: boolean) =>
+    rows.filter((row) => (row === set ? open : row.open)).flatMap((row) => row.members.slice(0, 1));
+
+  /** A set opens as its members are selected. A click on one of them then keeps only that. */
+  function toggle(row?: Row) {
+    if (!row) return;
+    const set = rows.find((each) => each.name === row.parent);
+    const narrows = set && whole && isSelected(set);
+    const selects = narrows || !isSelected(row) || (row.members.length > 0 && !row.open);
+    const dropped = features(narrows ? set : row);
+    whole = row.members.length > 0;
+    if (whole) change({ whole, opened: opened(row, selects) } as ViewChange);
+    else if (set) change({ whole } as ViewChange);
+    const others = kernel.selected.filter((name) => !dropped.includes(name));
+    kernel.selected = selects ? [...others, ...features(row)] : others;
+  }
+
+  /** As in a tree: on a member, closing goes back to its set. */
+  function setOpen(row: Row | undefined, open: boolean) {
+    if (row?.members.length) change({ opened: opened(row, open) } as ViewChange);
+    else if (!open) options[rows.findIndex((each) => each.name === row?.parent)]?.focus();
   }
 
   function point(index?: number) {
     pointed = index;
-    tip.show(rows[index ?? -1], options[index ?? -1]);
+    const option = options[index ?? -1];
+    tip.show(rows[index ?? -1]?.tip, option?.offsetTop, option?.offsetHeight);
   }
 
   function addOption() {
     const index = options.length;
     const option = h("div", { role: "option" });
-    option.addEventListener("click", () => toggle(index));
+    option.addEventListener("click", () => toggle(rows[index]));
     option.addEventListener("pointermove", (event) => {
       point(index);
       tip.moveTo(event.offsetX);
@@ -50,8 +75,10 @@ export function featureList(kernel: Kernel) {
     const row = rows[index];
     if (!row) return;
     const { title: _, ...facts } = row.tip;
-    option.ariaLabel = [row.name, ...Object.entries(facts).map((f) => f.join(" "))].join(". ");
-    option.ariaSelected = String(kernel.selected.includes(row.name));
+    const state = row.members.length ? [row.open ? "Open set" : "Closed set"] : [];
+    const lines = Object.entries(facts).map((fact) => fact.join(" "));
+    option.ariaLabel = [row.name, ...state, ...lines].join(". ");
+    option.ariaSelected = String(isSelected(row));
     option.dataset.name = row.name;
     option.tabIndex = index === Math.min(current, rows.length - 1) ? 0 : -1;
   }
@@ -62,7 +89,9 @@ export function featureList(kernel: Kernel) {
     if (event.shiftKey || event.ctrlKey || event.metaKey || event.altKey) return;
     const moves = { ArrowDown: current + 1, ArrowUp: current - 1, Home: 0, End: rows.length - 1 };
     if (event.key in moves) options[moves[event.key as keyof typeof moves]]?.focus();
-    else if (event.key === " " || event.key === "Enter") toggle(current);
+    else if (event.key === " " || event.key === "Enter") toggle(rows[current]);
+    else if (event.key === "ArrowRight") setOpen(rows[current], true);
+    else if (event.key === "ArrowLeft") setOpen(rows[current], false);
     else if (event.key === "Escape") kernel.selected = [];
     else return;
     point(event.key === "Escape" ? undefined : current);
@@ -88,31 +117,4 @@ export function featureList(kernel: Kernel) {
   }
 
   return { el, show, align };
-}
-
-function tooltip() {
-  const el = h("div", { class: "pv-tip", "aria-hidden": "true", hidden: "" });
-  const fill = whenChanged(({ title = "", ...facts }: Row["tip"]) => {
-    const lines = Object.entries(facts).flatMap(([key, text]) => [
-      h("span", { class: "pv-muted" }, key),
-      h("span", {}, text),
-    ]);
-    el.replaceChildren(h("strong", {}, title), ...lines);
-  });
-  let x = 160;
-  function moveTo(next: number) {
-    x = next;
-    const room = (el.parentElement?.clientWidth ?? 0) - el.offsetWidth;
-    el.style.left = `${Math.max(0, Math.min(x + 16, room))}px`;
-  }
-  function show(row?: Row, option?: HTMLElement) {
-    el.hidden = !row;
-    if (!row || !option) return;
-    fill(row.tip);
-    // Above the row where there is room: a notebook clips what hangs out of its output.
-    const above = option.offsetTop - el.offsetHeight - 4;
-    el.style.top = `${above > -90 ? above : option.offsetTop + option.offsetHeight + 4}px`;
-    moveTo(x);
-  }
-  return { el, show, moveTo };
 }

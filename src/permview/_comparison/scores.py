@@ -1,12 +1,13 @@
 """Is one model better than another? The difference in score, with its interval and a verdict."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from permview._importance.chart.view import shared_metrics
 from permview._importance.record import Record, Subject
 from permview._stats.contributions import Contributions, interval, sum_of
 from permview._stats.folds import SCORE_WIDEN
@@ -14,7 +15,7 @@ from permview._stats.scores import PRECISION, OfSets
 
 
 class Score(NamedTuple):
-    """One result's score under one metric, against the first result's."""
+    """One result's score under one metric, against another result's."""
 
     label: str
     metric: str
@@ -28,17 +29,28 @@ class Score(NamedTuple):
     """Why the two are not paired, or not compared at all."""
 
 
-def scores(records: Mapping[str, Record], tolerance: float = 0.0) -> Iterator[Score]:
+def references(labels: Sequence[str], against: str | None) -> dict[str, str]:
+    """The label that each is set against. The reference has its own."""
+    if against == "previous":
+        return dict(zip(labels, [labels[0], *labels], strict=False))
+    if against is not None and not (isinstance(against, str) and against in labels):
+        known = ", ".join(map(repr, labels))
+        raise ValueError(f"against must be 'previous' or a label ({known}), not {against!r}.")
+    return dict.fromkeys(labels, against or labels[0])
+
+
+def scores(
+    records: Mapping[str, Record], tolerance: float = 0.0, against: str | None = None
+) -> Iterator[Score]:
     """For each result, and each metric that all of them have."""
-    first, *_ = records.values()
-    shared = [name for name in first.metrics if all(name in r.metrics for r in records.values())]
-    for at, (label, record) in enumerate(records.items()):
-        for name in shared:
-            own = record.only(name).first
-            if not at:
-                yield Score(label, name, own.baseline, 0.0, np.nan, np.nan, True, "reference", "")
+    for label, other in references(list(records), against).items():
+        for name in shared_metrics(records.values()):
+            own = records[label].only(name)
+            if label == other:
+                score = own.first.baseline
+                yield Score(label, name, score, 0.0, np.nan, np.nan, True, "reference", "")
             else:
-                yield _against(label, record.only(name), first.only(name), tolerance)
+                yield _against(label, own, records[other].only(name), tolerance)
 
 
 def _against(label: str, record: Record, reference: Record, tolerance: float) -> Score:

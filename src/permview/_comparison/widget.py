@@ -9,16 +9,18 @@ import pandas as pd
 from permview._base.types import Status
 from permview._comparison.chart import lanes
 from permview._comparison.document import document
-from permview._comparison.scores import Score, scores
+from permview._comparison.scores import Score, references, scores
+from permview._comparison.words import findings
 from permview._importance.chart import Lanes, chart
 from permview._importance.chart.view import shared_metrics
 from permview._importance.record import Record
 from permview._importance.result import Result
 from permview._importance.widget import Widget
 from permview._importance.widget.bars import BarsWidget
+from permview._importance.widget.messages import BarContent
 from permview._view.document import Document
 from permview._view.render import Destination, as_text, report
-from permview._widget.messages import Controls
+from permview._widget.messages import Advice, Controls
 
 if TYPE_CHECKING:
     import altair as alt
@@ -29,6 +31,8 @@ _LEAST_FINISHED_FIRST: tuple[Status, ...] = ("running", "failed", "paused", "par
 
 def compare(*results: Result | Widget, **labelled: Result | Widget) -> "Comparison":
     """Show two or more results in one chart, and say whether each scores better than the first.
+
+    With three or more, each is also set against the one before it.
 
     Parameters
     ----------
@@ -68,8 +72,9 @@ class Comparison(BarsWidget[_Records]):
 
     def __init__(self, sources: dict[str, Result | Widget]) -> None:
         self._sources = sources
+        self._latest = _snapshots(sources)
         self._live = [each for each in sources.values() if isinstance(each, Widget)]
-        super().__init__(top=20)
+        super().__init__(top=None)
         for widget in self._live:
             widget._followers.append(self)
         self._publish()  # a run may have ended in the meantime
@@ -80,31 +85,37 @@ class Comparison(BarsWidget[_Records]):
             self._live.pop()._followers.remove(self)
         super().close()
 
-    def scores(self, tolerance: float = 0) -> pd.DataFrame:
-        """Is each result's score better than the first's? It waits for running widgets.
+    def scores(self, tolerance: float = 0, *, against: str | None = None) -> pd.DataFrame:
+        """Is each result's score better than another's? It waits for running widgets.
 
         Parameters
         ----------
         tolerance : float, default 0
             How much of the score you would give up, and still call a model "no worse".
+        against : str, default None
+            The label of the result to compare with, or "previous" for the one before each.
+            By default it is the first.
 
         Returns
         -------
         pandas.DataFrame
             A row per result and shared metric: ``label, metric, score, difference, low, high,
             paired, verdict, caveat``. A positive difference is better. The verdict is "better",
-            "worse", "no worse" or "unclear", and "reference" for the first result.
+            "worse", "no worse" or "unclear", and "reference" for the result that the others are
+            set against, or that has none before it.
         """
         if not (isinstance(tolerance, Real) and 0 <= tolerance < math.inf):
             raise ValueError(f"tolerance must be 0 or a positive number, not {tolerance!r}.")
-        return pd.DataFrame(scores(self._finished(), float(tolerance)), columns=Score._fields)
+        references(list(self._sources), against)  # a wrong label is refused before the wait
+        found = scores(self._finished(), float(tolerance), against)
+        return pd.DataFrame(found, columns=Score._fields)
 
     def to_frame(self) -> pd.DataFrame:
         """Each result's ``to_frame()``, one below the other, with its ``label`` in front."""
         return _stacked(self._finished(), "label")
 
-    def chart(self, *, top: int = 20) -> "alt.TopLevelMixin":
-        """The picture as an ordinary Altair chart, with `top` features. The default is 20."""
+    def chart(self, *, top: int | None = None) -> "alt.TopLevelMixin":
+        """The picture as an ordinary Altair chart, with `top` features or as many as fit."""
         return chart(self._lanes(self._finished()), top)
 
     def to_html(self, path: Destination = None) -> str | None:
@@ -124,7 +135,13 @@ class Comparison(BarsWidget[_Records]):
             widget._presence_changed()
 
     def _data(self) -> _Records:
-        return _snapshots(self._sources)
+        """A followed widget can switch to a metric that the others lack. Its last numbers stay."""
+        if shared_metrics((results := _snapshots(self._sources)).values()):
+            self._latest = results
+        return self._latest
+
+    def _file_name(self, results: _Records) -> str:
+        return " ".join(["comparison", *results])
 
     def _records(self, results: _Records) -> list[Record]:
         return list(results.values())
@@ -140,7 +157,14 @@ class Comparison(BarsWidget[_Records]):
         return _stacked(self._data(), "result")
 
     def _report(self) -> str | None:
-        return self.to_html()
+        """Of the numbers so far: waiting would keep the kernel from hearing Pause."""
+        return report([document(self._data(), full=True)])
+
+    def _content(self, results: _Records) -> BarContent:
+        metric = self._metric(results)
+        found = findings({label: each.only(metric) for label, each in results.items()})
+        advice: list[Advice] = [{"message": each.message, "features": []} for each in found]
+        return super()._content(results) | {"findings": advice}
 
     def _controls(self, results: _Records) -> Controls:
         statuses = {label: result.status for label, result in results.items()}

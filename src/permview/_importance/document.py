@@ -3,19 +3,27 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 
 import pandas as pd
 
 from permview._importance import words
 from permview._importance.chart import Lanes, chart
+from permview._importance.chart.lanes import shared_sets
 from permview._importance.record import Record
 from permview._view.document import Column, Document, Table, and_more, heading, unfinished
+from permview._view.labels import quoted
 from permview._view.numbers import column_format, interval
 
 _TOP, _TOP_OF_SEGMENT = 20, 10
+_MEMBER = "└ "
+_SETS = (
+    f"“Together”: related features, shuffled as one set. {_MEMBER}marks a member, shuffled alone."
+)
 _VERDICTS = {
     "helps": "“Helps”: the importance is above zero by more than chance would explain.",
     "harms": "“Harms”: the model does better without the feature's real values.",
+    "negligible": f"“Negligible”: {words.NEGLIGIBLE_MEANING}.",
     "no effect": "“No effect”: no row's result changed.",
 }
 _LIMIT = (
@@ -44,9 +52,8 @@ def document(record: Record, full: bool) -> Document:
 
 
 def _full_tables(record: Record) -> Iterator[Table]:
-    yield Table(_columns(record, record.frame()), words.axis_title(record))
-    for label, own in words.segments(record):
-        yield Table(_columns(own, own.frame()), f"{label}: {words.summary(own)}")
+    for caption, own in [(words.axis_title(record), record), *_segments(record)]:
+        yield Table(_columns(own, _with_sets(own, own.frame())), caption, _table_notes(own))
 
 
 def _short_tables(record: Record) -> Iterator[Table]:
@@ -54,30 +61,67 @@ def _short_tables(record: Record) -> Iterator[Table]:
     notes = [
         *table.notes,
         f"Importance: {words.axis_title(record)}.",
+        *words.metric_notes(record),
         "" if words.is_unfitted(record) else f"{words.interval_meaning(record)}.",
-        *words.verdict_notes(record),
+        *words.verdict_notes(record, record.verdicts(record.first).tolist()),
         *words.method_notes(record),
     ]
     yield replace(table, notes=notes)
-    for label, own in words.segments(record):
-        yield _top(own, _TOP_OF_SEGMENT, f"{label}: {words.summary(own)}")
+    for caption, own in _segments(record):
+        yield _top(own, _TOP_OF_SEGMENT, caption)
+
+
+def _segments(record: Record) -> list[tuple[str, Record]]:
+    """Each with the caption of its table."""
+    column = f"{record.by} = " if record.by else ""
+    return [(f"{column}{name}: {words.summary(own)}", own) for name, own in words.segments(record)]
 
 
 def _top(record: Record, top: int, caption: str) -> Table:
-    """The best features, and all that harm."""
+    """The best features and sets, and all that harm."""
     frame = record.frame()
-    shown = frame[(frame["rank"] <= top) | (frame["verdict"] == "harms")]
+    features = frame[(frame["rank"] <= top) | (frame["verdict"] == "harms")]
+    shown = _with_sets(record, features, top)
     effects = (shown["importance"] - record.neutral).fillna(0.0)
     shares = (effects / (effects.abs().max() or 1.0)).tolist()
-    rest = and_more(len(frame) - len(shown), "feature")
-    return Table(_columns(record, shown), caption, [rest], shares)
+    rest = and_more(len(frame) - len(features), "feature")
+    return Table(_columns(record, shown), caption, [rest, *_table_notes(record)], shares)
+
+
+def _with_sets(record: Record, features: pd.DataFrame, top: int | None = None) -> pd.DataFrame:
+    """With a column of labels, and a row for each set that has its members under it."""
+    features = features.assign(label=features["feature"].map(words.labels(record)))
+    if not (record.sets and (shown := record.shown_sets())):
+        return features
+    members = {record.sets.names[at]: record.sets.members[at] for at in shown}
+    sets = record.sets.frame()
+    sets = sets[sets["feature"].isin(members)].iloc[:top]
+    features = features.assign(place=features["importance"])
+    blocks = []
+    for at, (name, place) in enumerate(zip(sets["feature"], sets["importance"], strict=True)):
+        inside = features["feature"].isin(members[name])
+        own = sets.iloc[[at]].assign(label=f"{name} (together)", weight=float("nan"))
+        under = features[inside].assign(label=lambda rows: [_MEMBER + n for n in rows["label"]])
+        blocks += [own.assign(place=place), under.assign(place=place)]
+        features = features[~inside]
+    rows = pd.concat([each for each in (*blocks, features) if len(each)])
+    return rows.sort_values("place", ascending=False, kind="stable")
+
+
+def _table_notes(record: Record) -> list[str]:
+    names = list(compress(record.names, words.are_overruled(record)))
+    whose = f"each of {quoted(names)}" if names[1:] else names and quoted(names)
+    return [
+        _SETS if record.shown_sets() else "",
+        f"The interval of {whose} {words.overruled(record)}." if names else "",
+    ]
 
 
 def _columns(record: Record, frame: pd.DataFrame) -> list[Column]:
-    text, labels = column_format(frame["importance"]), words.labels(record)
+    text = column_format(frame["importance"])
     ends = zip(frame["low"], frame["high"], strict=True)
     columns = [
-        Column("Feature", [labels[name] for name in frame["feature"]]),
+        Column("Feature", frame["label"].tolist()),
         Column("Importance", list(map(text, frame["importance"])), numeric=True),
         Column("Interval", [interval(low, high, text) for low, high in ends], numeric=True),
         Column("Verdict", frame["verdict"].tolist()),
@@ -100,7 +144,7 @@ def _measured(record: Record) -> list[str]:
 
 
 def _groups(record: Record) -> list[str]:
-    groups = record.groups.items()
+    groups = (record.groups | shared_sets([record])).items()
     return [
         f"{name} stands for {', '.join(members)}."
         for name, members in groups
@@ -110,10 +154,13 @@ def _groups(record: Record) -> list[str]:
 
 def _reading(record: Record) -> list[str]:
     verdicts = set(record.verdicts(record.first))
+    if record.sets and record.shown_sets():
+        verdicts |= set(record.sets.verdicts(record.sets.first)[record.shown_sets()])
     neutral = "one" if record.neutral else "zero"
     return [
         f"The further an importance is above {neutral}, the more the model relies on it.",
         *(text.replace("zero", neutral) for name, text in _VERDICTS.items() if name in verdicts),
-        *words.verdict_notes(record),
+        *words.metric_notes(record),
+        *words.verdict_notes(record, verdicts),
         *words.method_notes(record),
     ]

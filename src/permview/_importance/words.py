@@ -1,11 +1,18 @@
 """The sentences that every table and chart of a Result shares."""
 
 import math
+from collections.abc import Collection, Iterable, Sequence
 
+import numpy as np
+
+from permview._base.types import Array
 from permview._importance.record import Estimates, Record
+from permview._importance.verdicts import NEGLIGIBLE
 from permview._view.labels import spelled
 from permview._view.numbers import count, number
 
+NEGLIGIBLE_MEANING = f"the whole interval is within {NEGLIGIBLE:.0%} of the largest importance"
+_D2_BRIER = "D² is R² for probabilities: 1 is perfect, and 0 is as good as the class shares alone."
 _UNSCORED = {
     "prediction": "mean absolute change in prediction",
     "label": "share of predicted labels that change",
@@ -43,8 +50,21 @@ def summary(record: Record) -> str:
         return data
     if estimates.sense in _UNSCORED or math.isnan(estimates.baseline):
         return f"{metric_name(estimates)} {data}"
-    shown = -estimates.baseline if estimates.sense == "loss" else estimates.baseline
-    return f"{metric_name(estimates)} {number(shown)} {data}"
+    own = ""
+    if record.own_score and spelled(record.own_score[0]) != metric_name(estimates):
+        own = f" ({spelled(record.own_score[0])} {number(record.own_score[1])})"
+    return f"{metric_name(estimates)} {number(shown_score(estimates))}{own} {data}"
+
+
+def brief_summary(record: Record) -> str:
+    """Where the metric is named already, as in ``0.958 on 143 rows``."""
+    score = number(shown_score(record.first)) if is_scored(record) else ""
+    return " on ".join(filter(None, [score, count(record.n_rows, "row")]))
+
+
+def shown_score(estimates: Estimates) -> float:
+    """A loss is shown as it is, not negated."""
+    return -estimates.baseline if estimates.sense == "loss" else estimates.baseline
 
 
 def is_unfitted(record: Record) -> bool:
@@ -54,6 +74,18 @@ def is_unfitted(record: Record) -> bool:
 
 def axis_title(record: Record) -> str:
     """What an importance is, as in ``Drop in accuracy when shuffled``."""
+    return f"{_quantity(record)} {record.method.action}"
+
+
+def shared_axis_title(records: Sequence[Record]) -> str:
+    """As much of the axis title as is true of them all."""
+    for title in (axis_title, _quantity):
+        if len(set(map(title, records))) == 1:
+            return title(records[0])
+    return "Importance"
+
+
+def _quantity(record: Record) -> str:
     name, sense = metric_name(record.first), record.first.sense
     if sense in _UNSCORED:
         quantity = _UNSCORED[sense]
@@ -63,7 +95,7 @@ def axis_title(record: Record) -> str:
         quantity = f"{'rise' if sense == 'loss' else 'drop'} in {name}"
     if record.kind == "relative":
         quantity = f"relative {quantity}"
-    return f"{quantity[0].upper()}{quantity[1:]} {record.method.action}"
+    return f"{quantity[0].upper()}{quantity[1:]}"
 
 
 def interval_meaning(record: Record) -> str:
@@ -78,17 +110,38 @@ def interval_meaning(record: Record) -> str:
         covers = f"both the shuffles and {covers}" if record.method.has_repeats else covers
         covers += ", for the mean of the folds' models" if record.folds else ""
     alone = interval in ("rows", "folds") and not record.method.ordered
-    independent = ". Rows are treated as independent" if alone else ""
-    return f"{record.confidence * 100:g}% interval, covering {covers}{independent}"
+    assumed = record.first.assumed.rstrip(".") or (
+        "Rows are treated as independent" if alone else ""
+    )
+    meaning = f"{record.confidence * 100:g}% interval, covering {covers}"
+    return f"{meaning}. {assumed}" if assumed else meaning
 
 
-def verdict_notes(record: Record) -> list[str]:
-    """What a reader must not conclude from the verdicts."""
+def metric_notes(record: Record) -> list[str]:
+    """What the metric is, if few readers know it."""
+    return [_D2_BRIER] if "d2_brier_score" in (record.first.scorer, record.first.metric) else []
+
+
+def verdict_notes(record: Record, verdicts: Collection[str]) -> list[str]:
+    """What a reader must not conclude from the `verdicts` on view."""
     if record.first.sense in _UNSCORED:
         verdict, note = "helps", "“Helps” only says that the feature moves the prediction."
     else:
         verdict, note = "unclear", "“Unclear” does not mean that a feature can be dropped."
-    return [note] if verdict in record.verdicts(record.first) else []
+    return [note] if verdict in verdicts else []
+
+
+def are_overruled(record: Record) -> Array:
+    """Of each feature: whether it is unclear only because there are so many."""
+    own = record.first
+    clears = (own.low > record.neutral) | (own.high < record.neutral)
+    return np.asarray(clears & ~np.isnan(own.p_value) & (record.verdicts(own) == "unclear"))
+
+
+def overruled(record: Record) -> str:
+    """Ends the sentence "The interval ..."."""
+    features = count(len(record.names), "feature")
+    return f"clears {record.neutral:g}, but among {features} that can happen by chance"
 
 
 def method_notes(record: Record) -> list[str]:
@@ -96,6 +149,15 @@ def method_notes(record: Record) -> list[str]:
     verb = "removed" if record.method.worst_first else "taken"
     order = f"Numbers give the order in which features were {verb}." if record.order else ""
     return [note for note in (order, record.method.caveat) if note]
+
+
+def pairs(records: Iterable[Record]) -> dict[str, tuple[str, str]]:
+    """The two features behind each name, in results of pairs."""
+    return {
+        name: pair
+        for record in records
+        for name, pair in zip(record.names, record.method.pairs, strict=False)
+    }
 
 
 def partners(record: Record, feature: str, limit: int = 3) -> str:

@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import cache, partial
 from unicodedata import east_asian_width
 
 ROOMS = (10, 15, 22, 32)
@@ -28,11 +29,33 @@ def listed(names: Sequence[str], most: int) -> str:
     return ", ".join(map(printable, names[:most])) + rest
 
 
+def quoted(labels: Sequence[str]) -> str:
+    """As in ``“a”, “b” and “c”``, or the first three and a count."""
+    *others, last = (f"“{printable(label)}”" for label in labels)
+    if len(labels) > 4:
+        others, last = others[:3], f"{len(labels) - 3:,} more"
+    return f"{', '.join(others)} and {last}" if others else last
+
+
 def by_room(names: Collection[str]) -> dict[str, list[str]]:
     """A label for each of `ROOMS`, for the names that need any."""
     labels = [_distinct(names, room) for room in ROOMS]
     every = {name: [each[name] for each in labels] for name in names}
     return {name: own for name, own in every.items() if set(own) != {name}}
+
+
+def two_part_labels(names: Mapping[str, tuple[str, str, str]]) -> dict[str, list[str]]:
+    """As `by_room`, for names of two parts and a sign. Each part is cut, and the sign stays."""
+    parts = {part for first, _, second in names.values() for part in (first, second)}
+    cut_parts = cache(partial(cut, parts))
+
+    def label(first: str, sign: str, second: str, room: int) -> str:
+        room -= len(sign)
+        left = max(room // 2, room - len(second))
+        right = room - min(left, len(first))
+        return f"{cut_parts(left)[first]}{sign}{cut_parts(right)[second]}"
+
+    return {name: [label(*own, room) for room in ROOMS] for name, own in names.items()}
 
 
 def cut(names: Collection[str], room: int) -> dict[str, str]:

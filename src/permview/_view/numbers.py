@@ -49,9 +49,9 @@ def finite(value: float) -> float | None:
     return float(value) if math.isfinite(value) else None
 
 
-def check_top(top: int) -> None:
-    """Of how many features a chart shows."""
-    if not (is_whole(top) and top >= 1):
+def check_top(top: int | None) -> None:
+    """Of how many features a chart shows. None is its default."""
+    if top is not None and not (is_whole(top) and top >= 1):
         raise ValueError(f"top must be a positive whole number, not {top!r}.")
 
 

@@ -33,6 +33,11 @@ def inert(value: Any) -> Any:
     return json.loads(json.dumps(value).replace("<", "<\\u200b"))
 
 
+def once() -> alt.Chart:
+    """A layer with one datum, so that its mark is drawn once."""
+    return alt.Chart({"sequence": {"start": 0, "stop": 1}})
+
+
 def tick_label(size: str) -> str:
     """With an exponent if the expression `size` is very small or very large."""
     return f"format(datum.value, datum.value && ({size} < 1e-5 || {size} >= 1e6) ? '~e' : ',~r')"

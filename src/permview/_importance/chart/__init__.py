@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 __all__ = ["Lanes", "View", "chart", "picture"]
 
 
-def chart(lanes: Lanes, top: int = 20) -> "alt.TopLevelMixin":
+def chart(lanes: Lanes, top: int | None = None) -> "alt.TopLevelMixin":
     """The widget's first view, with its data inline."""
     from permview._importance.chart.specs import standalone
 

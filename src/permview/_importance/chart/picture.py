@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection, Iterable, Mapping
-from itertools import cycle
 from textwrap import wrap
 
 from permview._importance import words
@@ -10,92 +9,107 @@ from permview._importance.chart.data import BarParams, BarPicture, Key, Row
 from permview._importance.chart.entries import Entry
 from permview._importance.chart.heat import heat_map
 from permview._importance.chart.lanes import Lanes
+from permview._importance.chart.notes import notes
 from permview._importance.chart.series import Series
-from permview._importance.chart.view import View, choose
-from permview._view.colors import POSITIVE
-from permview._view.labels import by_room, cut
+from permview._importance.chart.view import Place, View, choose
+from permview._view.colors import lane_color
+from permview._view.labels import by_room, cut, listed, printable, two_part_labels
 from permview._view.numbers import number
 
-_PALETTE = (POSITIVE, "#e0a100", "#12a182", "#c671a8", "#7d7d8c", "#6cc1ea")
-_LEGEND_CHARS = 44
+_LEGEND_CHARS, _CAPTION_CHARS = 44, 130
 
 
 def picture(
     lanes: Lanes, view: View, pinned: Collection[str] = (), apart: Mapping[str, float] | None = None
 ) -> BarPicture:
-    """A row per feature, and in it a bar per lane.
+    """A row per feature or set, and in it a bar per lane.
 
     `pinned` features are drawn even if they are not among the top ones. `apart` has the sum of
     each group's single importances.
     """
-    apart, is_split = apart or {}, lanes.split is not None
-    series = [Series(label, record) for label, record in lanes.records]
+    apart = apart or {}
+    series = [Series(label, record, lanes.sets) for label, record in lanes.records]
     Series.align(series)
-    names, left_out = choose(series, view, {*pinned, *apart})
-    if is_split:
-        rows = [_split_row(slot, name, series) for slot, name in enumerate(names)]
-    else:
-        rows = [_row(slot, name, series[0], apart.get(name)) for slot, name in enumerate(names)]
-        if rows:
-            rows[0]["heat"] = heat_map(series[0].record)
-    short = by_room([row["label"] for row in rows])
-    for row in rows:
-        if row["label"] in short:
-            row["short"] = short[row["label"]]
-    drawn = [each.entries[name] for each in series for name in names if name in each.entries]
-    summary = words.summary(series[0].record)
-    if is_split:
-        summary = "; ".join(f"{each.label}: {words.summary(each.record)}" for each in series)
+    places, left_out = choose(lanes, series, view, {*pinned, *apart})
+    rows = [_row(place, series, apart.get(place.name), bool(lanes.split)) for place in places]
+    _arrange(rows, words.pairs(record for _, record in lanes.records))
+    if rows and not lanes.split:
+        rows[0]["heat"] = heat_map(series[0].record, pinned)
+    drawn = [each.entries[p.name] for each in series for p in places if p.name in each.entries]
+    titles = {each.record.method.title for each in series}
+    title = titles.pop() if len(titles) == 1 else "Importance by method"
     domain = _domain(series[0].neutral, drawn, apart.values())
-    notes = _notes(series, rows)
-    captions = [*notes, f"Not drawn: {left_out}."] if left_out else notes
+    shared, own = notes(lanes, rows)
+    not_drawn = f"Not drawn: {left_out}." if left_out else ""
+    paragraphs = [*lanes.verdicts, " ".join([*shared, not_drawn]), *own, *_closed_sets(rows)]
     return {
         "chart": "importances",
-        "title": series[0].record.method.title,
-        "summary": summary,
+        "title": title,
+        "summary": lanes.summary,
         "verdicts": list(lanes.verdicts),
-        "measured": any(bar["text"] for row in rows for bar in row["bars"]),
+        "measured": any(bar["value"] is not None for row in rows for bar in row["bars"]),
         "rows": rows,
-        "params": _params(series, rows, domain, _heading(series, summary, view), is_split),
+        "params": _params(lanes, rows, domain, _heading(title, lanes, view), view),
         "rest": left_out,
-        "notes": notes,
-        "captions": wrap(" ".join([*lanes.verdicts, *captions]), 130),
+        "notes": shared,
+        "laneNotes": own,
+        "captions": [line for each in paragraphs for line in wrap(printable(each), _CAPTION_CHARS)],
     }
 
 
-def _row(slot: int, name: str, series: Series, apart: float | None) -> Row:
-    entry = series.entries[name]
-    tip = {"title": name, **series.tip(entry)}
+def _row(place: Place, series: list[Series], apart: float | None, is_split: bool) -> Row:
+    name, first = place.name, series[0]
+    tip = {"title": name} | ({"Together": listed(place.members, 12)} if place.members else {})
+    if is_split:
+        label, weight = name, None
+        bars = [each.lane_bar(name, lane) for lane, each in enumerate(series)]
+        # The colon keeps a label from being one of the tooltip's own keys, such as "image".
+        tip |= {f"{each.label}:": each.brief_tip(name) for each in series}
+    else:
+        entry = first.entries[name]
+        label, weight, bars = entry.label, first.weight(entry), [first.bar(entry)]
+        tip |= first.tip(entry)
     if apart is not None:
         tip["Sum of the singles"] = number(apart)
     return {
         "name": name,
-        "label": entry.label,
-        "slot": slot,
-        "bars": [series.bar(entry)],
-        "weight": series.weight(entry),
+        "label": printable(label),
+        "slot": 0,
+        "members": list(place.members),
+        "parent": place.parent,
+        "open": False,
+        "bars": bars,
+        "weight": weight,
         "heat": [],
         "apart": apart,
         "tip": tip,
     }
 
 
-def _split_row(slot: int, name: str, series: list[Series]) -> Row:
-    return {
-        "name": name,
-        "label": name,
-        "slot": slot,
-        "bars": [
-            each.lane_bar(each.entries[name], lane, color)
-            for lane, (each, color) in enumerate(zip(series, cycle(_PALETTE)))
-            if name in each.entries
-        ],
-        "weight": None,
-        "heat": [],
-        "apart": None,
-        # The colon keeps a label from being one of the tooltip's own keys, such as "image".
-        "tip": {"title": name, **{f"{each.label}:": each.brief_tip(name) for each in series}},
-    }
+def _arrange(rows: list[Row], pairs: Mapping[str, tuple[str, str]]) -> None:
+    """Give the rows their slots, the sets their arrows, and long names their short forms."""
+    parents, parts = {row["parent"] for row in rows}, dict[str, tuple[str, str, str]]()
+    for slot, row in enumerate(rows):
+        row["slot"], row["open"] = slot, row["name"] in parents
+        if row["members"]:
+            row["label"] = f"{'▾' if row['open'] else '▸'} {row['label']}"
+            if " + " in row["label"]:
+                parts[row["label"]] = row["label"].rpartition(" + ")
+        elif pair := pairs.get(row["name"]):
+            parts[row["label"]] = printable(pair[0]), " × ", printable(pair[1])
+    short = by_room([row["label"] for row in rows]) | two_part_labels(parts)
+    for row in rows:
+        if row["label"] in short:
+            row["short"] = short[row["label"]]
+
+
+def _closed_sets(rows: list[Row]) -> list[str]:
+    """A picture cannot be clicked, so its caption names the members that it hides."""
+    return [
+        f"{row['label']}: {listed(row['members'], 12)}."
+        for row in rows
+        if not row["open"] and not all(member in row["name"] for member in row["members"])
+    ]
 
 
 def _domain(neutral: float, drawn: list[Entry], sums: Iterable[float]) -> list[float]:
@@ -114,65 +128,59 @@ def _domain(neutral: float, drawn: list[Entry], sums: Iterable[float]) -> list[f
     return [low - margin, high + margin]
 
 
-def _heading(series: list[Series], summary: str, view: View) -> str:
+def _heading(title: str, lanes: Lanes, view: View) -> str:
     """An exported picture has no status line and no search box, so its title stands in."""
-    status = "" if all(each.record.status == "done" for each in series) else " (unfinished)"
-    search = f". Only names that contain “{view.query}”" if view.query else ""
-    return f"{series[0].record.method.title}{status}: {summary}{search}"
+    status = "" if all(each.status == "done" for _, each in lanes.records) else " (unfinished)"
+    search = f". Only names that contain “{view.search}”" if view.search else ""
+    return f"{title}{status}: {lanes.summary}{search}"
 
 
-def _legend(series: list[Series]) -> list[Key]:
-    labels = [each.label for each in series]
-    texts = cut(labels, _LEGEND_CHARS)
-    pairs = zip(labels, cycle(_PALETTE))
-    return [{"text": texts[label], "color": color} for label, color in pairs]
+def _legend(lanes: Lanes) -> list[Key]:
+    if not lanes.split or lanes.steps:  # the steps have the lanes' colours and labels
+        return []
+    texts = cut([printable(label) for label, _ in lanes.records], _LEGEND_CHARS)
+    return [
+        {
+            "text": texts[printable(label)],
+            "detail": printable(lanes.details.get(label, "")),
+            "color": lane_color(lane),
+        }
+        for lane, (label, _) in enumerate(lanes.records)
+    ]
 
 
 def _params(
-    series: list[Series], rows: list[Row], domain: list[float], heading: str, is_split: bool
+    lanes: Lanes, rows: list[Row], domain: list[float], heading: str, view: View
 ) -> BarParams:
+    records, legend = [record for _, record in lanes.records], _legend(lanes)
     bars = [bar for row in rows for bar in row["bars"]]
     cells = [row["weight"] for row in rows if row["weight"]]
-    titles = {words.axis_title(each.record) for each in series}
-    label = series[0].record.weights.label
+    heat, label = rows[0]["heat"] if rows else [], printable(records[0].weights.label)
+    by_change = bool(lanes.steps) and view.sort_of(lanes) == "disagreement"
+    order = ", largest changes first" if by_change else ""
     return {
         "domain": domain,
-        "neutral": series[0].neutral,
+        "neutral": records[0].neutral,
         "rowCount": max(len(rows), 1),
-        "laneCount": len(series),
-        "heatCount": math.isqrt(len(rows[0]["heat"])) if rows else 0,
+        "laneCount": len(records),
+        "heatCount": math.isqrt(len(heat)),
+        "hasPairs": bool(records[0].method.pairs),
+        "labelChars": _longest(row["label"] for row in rows),
         "valueChars": _longest(bar["text"] for bar in bars),
-        "noteChars": _longest(bar["note"] for bar in bars) if is_split else 0,
+        "noteChars": _longest(bar["note"] for bar in bars) if lanes.split else 0,
         "weightChars": _longest(cell["text"] for cell in cells),
         "spreadChars": _longest(cell["spread"] for cell in cells),
-        "axisTitle": titles.pop() if len(titles) == 1 else "Importance",
+        "keyChars": _longest(key["text"] + key["detail"] for key in legend),
+        "scoreChars": _longest(step["score"] for step in lanes.steps),
+        "changeChars": _longest(each["text"] for step in lanes.steps for each in step["changes"]),
+        "axisTitle": printable(words.shared_axis_title(records)) + order,
         "weightTitle": f"Model's own weights{f' ({label})' if label else ''}" if cells else "",
-        "legend": _legend(series) if is_split else [],
-        "heading": wrap(heading, 90),
+        "legendTitle": printable(lanes.legend_title),
+        "legend": legend,
+        "steps": list(lanes.steps),
+        "heading": wrap(printable(heading), 90),
     }
 
 
 def _longest(texts: Iterable[str]) -> int:
     return max(map(len, texts), default=0)
-
-
-def _notes(series: list[Series], rows: list[Row]) -> list[str]:
-    if all(words.is_unfitted(each.record) for each in series):
-        return ["The bars appear once the first fold's model is fitted."]
-    weights = series[0].record.weights
-    lacking = "The model has no weights of its own." if weights.values is None else ""
-    unclear = any(e.verdict == "unclear" for each in series for e in each.entries.values())
-    shifted = any(row["weight"] and row["weight"]["shift"] for row in rows)
-    summed = any(row["apart"] is not None for row in rows)
-    notes = {
-        **{f"Lines: {words.interval_meaning(each.record)}.": True for each in series},
-        "Squares: the bluer, the stronger the pair.": any(row["heat"] for row in rows),
-        "Dots: the folds.": any(each.record.folds for each in series),
-        "Faint bars could be noise.": unclear,
-        **{note: True for each in series for note in words.verdict_notes(each.record)},
-        weights.note or lacking: len(series) == 1 and not series[0].record.method.pairs,
-        "▲▼ The rank by weight, where it is far from the rank by importance.": shifted,
-        "◇ The sum of a group's single importances.": summed,
-        **{note: True for each in series for note in words.method_notes(each.record)},
-    }
-    return [note for note, applies in notes.items() if note and applies]

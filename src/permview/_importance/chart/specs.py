@@ -5,11 +5,11 @@ from typing import Any
 
 import altair as alt
 
+from permview._importance.chart import overview
 from permview._importance.chart.data import BarParams, BarPicture
-from permview._importance.chart.series import TAG_CHARS
 from permview._view.colors import NEGATIVE, POSITIVE
 from permview._view.labels import ROOMS
-from permview._view.theme import INK, LIVE_DATA, inert, inline, styled, tick_label, title
+from permview._view.theme import INK, LIVE_DATA, inert, inline, once, styled, tick_label, title
 
 _ROWS, _LANES = alt.param(name="rowCount"), alt.param(name="laneCount")
 
@@ -18,8 +18,9 @@ _ROWS, _LANES = alt.param(name="rowCount"), alt.param(name="laneCount")
 _LAYOUT = {
     "narrow": "totalWidth > 0 && totalWidth < 700",
     "barHeight": "laneCount > 1 ? 12 : 16",
-    "labelShare": "totalWidth < 360 ? 0.26 : 0.3",
-    "labelWidth": "totalWidth ? min(longestLabel + 2, labelShare * totalWidth) : 260",
+    "memberIndent": "12",
+    "labelShare": "hasPairs ? 0.48 : totalWidth < 360 ? 0.26 : 0.3",
+    "labelWidth": "totalWidth ? min(longestLabel + memberIndent, labelShare * totalWidth) : 260",
     "labelGap": "8",
     "sparkWidth": "sparks && !narrow ? 40 : 0",
     "charWidth": "7",
@@ -28,19 +29,17 @@ _LAYOUT = {
     "valueWidth": "max(valueChars, 6) * charWidth + cellPadding",
     # A narrow chart keeps its notes only where they name each bar's result or segment.
     "noteLimit": "!narrow ? 200 : laneCount > 1 ? 54 : 0",
-    # A legend is needed only where the notes may be too short to name the results.
-    "legendHeight": f"narrow || noteChars >= {TAG_CHARS} ? length(legend) * 17 : 0",
+    "isCut": "!totalWidth || labelWidth < longestLabel + memberIndent",
     "labelRoom": " + ".join(f"(labelWidth >= {room} * charWidth ? 1 : 0)" for room in ROOMS[1:]),
-    "noteWidth": "min(max(noteChars, 10) * charWidth + cellPadding, noteLimit)",
+    "noteWidth": "min(max(noteChars, 10) * charWidth + cellPadding + 4, noteLimit)",
     "weightWidth": "weightChars ? weightChars * charWidth + cellPadding : 0",
     "spreadWidth": "spreadChars && !narrow ? spreadChars * charWidth + cellPadding : 0",
     "tableGap": "narrow ? 8 : 20",
     "tableWidth": "weightWidth + spreadWidth + 4",
     "shiftGap": "narrow ? 2 : 70",
     "panelWidth": "narrow ? tableWidth + shiftGap + 12 : max(tableWidth + shiftGap + 42, 220)",
-    "heatCell": "min(24, (totalWidth ? totalWidth - labelWidth - 24 : 480) / max(heatCount, 1))",
-    "heatHeight": "heatCount ? heatCount * heatCell + 38 : 0",
-    "margins": "{top: 42 + heatHeight + legendHeight, bottom: 2, "
+    **overview.LAYOUT,
+    "margins": "{top: 42 + overviewHeight, bottom: 2, "
     "left: labelWidth + sparkWidth + 2 * labelGap, "
     "right: valueWidth + noteWidth + (weightWidth ? tableGap + panelWidth : 12)}",
 }
@@ -68,7 +67,8 @@ def standalone(picture: BarPicture) -> alt.TopLevelMixin:
 
 
 def live_charts() -> dict[str, alt.TopLevelMixin]:
-    params = dict.fromkeys(BarParams.__annotations__, 0) | {"domain": [0, 1], "legend": []}
+    params: dict[str, Any] = dict.fromkeys(BarParams.__annotations__, 0)
+    params |= {"domain": [0, 1], "legend": [], "steps": []}
     height = alt.param("height", expr=_height(_ROWS, _LANES).to_dict()["expr"])
     bars = _importances(LIVE_DATA, params).add_params(height)
     return {"importances": bars, "repeats": _repeats()}
@@ -79,13 +79,13 @@ def _importances(
 ) -> Any:
     rows = alt.Chart().transform_calculate(y="datum.slot + 0.5").encode(y=_y("y"))
     layers = [
+        *_row_guides(),
         *_bars(),
         *_names_and_sums(rows),
         *_weights(rows),
         *_sparks(rows),
         *_guides(),
-        *_legend(),
-        *_heat(),
+        *overview.layers(),
         _tooltips(),
     ]
     chart = alt.layer(*layers, data=data, title=title(captions))
@@ -101,7 +101,7 @@ def _repeats() -> alt.TopLevelMixin:
     axis = alt.Axis(title=None, tickCount=4, grid=True, labelExpr=tick_label("abs(datum.value)"))
     y = alt.Y("value:Q", axis=axis).scale(zero=False, padding=6)
     layers = [
-        _once()
+        once()
         .mark_rule(color=INK, opacity=0.6, clip=True)
         .encode(y=alt.YDatum(alt.expr("neutral"), type="quantitative")),
         base.mark_circle(color=POSITIVE, opacity=0.8, size=36).encode(y=y),
@@ -110,41 +110,67 @@ def _repeats() -> alt.TopLevelMixin:
     return styled(alt.layer(*layers, data=LIVE_DATA, height=106), {"neutral": 0}, _REPEATS_LAYOUT)
 
 
+def _row_guides() -> list[Any]:
+    """A rule between rows of several bars, and one that ties a set's members to it."""
+    rows = alt.Chart().transform_calculate(top="datum.slot", bottom="datum.slot + 1")
+    between = rows.transform_filter("laneCount > 1 && datum.slot").mark_rule(
+        x=alt.expr(overview.LEFT), x2=alt.expr(overview.RIGHT), color=INK, opacity=0.18
+    )
+    tie = rows.transform_filter("isValid(datum.parent)").mark_rule(
+        x=alt.expr("-labelGap - sparkWidth - 2"), color=POSITIVE, strokeWidth=2, opacity=0.6
+    )
+    return [
+        between.encode(y=_y("top")).properties(name="separators"),
+        tie.encode(y=_y("top"), y2="bottom:Q"),
+    ]
+
+
 def _bars() -> list[Any]:
     y = f"datum.slot + ({_ROW_PADDING} + {_LANE_HEIGHT} * (datum.bar.lane + 0.5)) / rowHeight"
-    bars = (
+    lanes = (
         alt.Chart()
         .transform_flatten(["bars"], as_=["bar"])
-        .transform_filter("isValid(datum.bar.value)")
-        .transform_calculate(y=y, value="datum.bar.value")
+        .transform_calculate(y=y, value="datum.bar.value", harms="datum.bar.verdict == 'harms'")
         .encode(y=_y("y"))
     )
-    height, color = alt.expr("barHeight"), alt.expr("datum.bar.color")
+    bars = lanes.transform_filter("isValid(datum.value)")
+    height = alt.expr("isValid(datum.parent) ? barHeight - 4 : barHeight")
+    # A band runs along a bar that harms. One that may be noise has only its number tinted.
     highlight = bars.transform_filter("datum.bar.negative").mark_rect(
-        x=0, x2=alt.expr(f"{_VALUES_END} + 4"), height=height, color=NEGATIVE, opacity=0.12
+        x=alt.expr(f"datum.harms ? 0 : {_VALUES_END} - length(datum.bar.text) * charWidth - 1"),
+        x2=alt.expr(f"{_VALUES_END} + 4"),
+        height=alt.expr("barHeight"),
+        cornerRadius=2,
+        color=NEGATIVE,
+        opacity=alt.expr("datum.harms ? 0.16 : 0.08"),
     )
     bar = bars.mark_rect(
         height=height,
-        fill=color,
+        fill=alt.expr("datum.bar.color"),
         fillOpacity=alt.expr("datum.bar.opacity"),
         cornerRadius=2,
     ).encode(x=_x("value"), x2=alt.X2Datum(alt.expr("neutral")))
-    value = bars.mark_text(
+    value = lanes.mark_text(
         x=alt.expr(_VALUES_END),
         align="right",
         text=alt.expr("datum.bar.text"),
         color=alt.expr(f"datum.bar.negative ? '{NEGATIVE}' : ink"),
-        fontWeight=alt.expr("datum.bar.harms ? 600 : 400"),
+        fontWeight=alt.expr("datum.harms ? 600 : 400"),
+        opacity=alt.expr("isValid(datum.value) ? 1 : 0.5"),
     )
-    note = bars.transform_filter("noteWidth").mark_text(
+    star = bars.transform_filter("datum.bar.overruled").mark_text(
+        x=alt.expr(f"{_VALUES_END} + 1"), text="*", fontWeight=700
+    )
+    helps = "laneCount == 1 && datum.bar.verdict == 'helps'"
+    note = lanes.transform_filter("noteWidth").mark_text(
         x=alt.expr(f"{_VALUES_END} + 10"),
         text=alt.expr("narrow ? datum.bar.brief : datum.bar.note"),
         limit=alt.expr("noteWidth"),
         fontSize=11,
-        fontWeight=alt.expr("datum.bar.harms ? 700 : 400"),
-        opacity=0.7,
+        fontWeight=alt.expr(f"datum.harms ? 700 : {helps} ? 600 : 400"),
+        opacity=alt.expr(f"datum.harms || {helps} ? 1 : 0.7"),
     )
-    named = {"negatives": highlight, "bars": bar, "values": value, "notes": note}
+    named = {"negatives": highlight, "bars": bar, "values": value, "stars": star, "notes": note}
     layers = [layer.properties(name=name) for name, layer in named.items()]
     return [*layers, *_intervals(bars), _folds(bars)]
 
@@ -181,12 +207,13 @@ def _intervals(bars: Any) -> list[Any]:
 
 
 def _names_and_sums(rows: Any) -> list[Any]:
-    is_cut = "(!totalWidth || labelWidth < longestLabel)"
+    indent = "(isValid(datum.parent) ? memberIndent : 0)"
     names = rows.mark_text(
-        x=alt.expr("-labelGap - sparkWidth"),
+        x=alt.expr(f"-labelGap - sparkWidth - {indent}"),
         align="right",
-        text=alt.expr(f"datum.short && {is_cut} ? datum.short[labelRoom] : datum.label"),
-        limit=alt.expr("labelWidth"),
+        text=alt.expr("datum.short && isCut ? datum.short[labelRoom] : datum.label"),
+        limit=alt.expr(f"labelWidth + 2 - {indent}"),
+        opacity=alt.expr("isValid(datum.parent) ? 0.75 : 1"),
     )
     sums = rows.transform_filter("isValid(datum.apart)").mark_point(
         shape="diamond", size=110, color=INK, opacity=1, strokeWidth=1.5
@@ -197,18 +224,15 @@ def _names_and_sums(rows: Any) -> list[Any]:
 def _sparks(rows: Any) -> list[Any]:
     """Each feature's curve in small, between its name and its bar."""
     x = alt.expr("-sparkWidth / 2 - 3")
-    lines = rows.transform_filter("sparkWidth && isValid(datum.spark)").mark_point(
+    drawn = "sparkWidth && isValid(datum.spark)"
+    lines = rows.transform_filter(drawn).mark_point(
         x=x, shape=alt.expr("datum.spark"), size=28**2, color=INK, opacity=0.6, strokeWidth=1.25
     )
-    heading = _once().mark_text(
-        x=x,
-        y=-11,
-        text=alt.expr("sparkWidth ? 'trend' : ''"),
-        align="center",
-        opacity=0.75,
-        fontSize=11,
+    first = alt.Chart().transform_filter(drawn).transform_window(nth="row_number()")
+    heading = first.transform_filter("datum.nth == 1").mark_text(
+        x=x, y=-30, text="trend", align="center", opacity=0.75, fontSize=11
     )
-    return [lines.properties(name="sparks"), heading]
+    return [lines.properties(name="sparks"), heading.properties(name="trend")]
 
 
 def _weights(rows: Any) -> list[Any]:
@@ -248,60 +272,21 @@ def _weights(rows: Any) -> list[Any]:
     return [shading, weight.properties(name="weights"), spread, bar, shift]
 
 
-def _heat() -> list[Any]:
-    """The pairs' heat map, above the bars. Its columns are numbered as its rows are."""
-    cells = alt.Chart().transform_flatten(["heat"], as_=["cell"])
-    top, size = "-heatHeight - 24", alt.expr("heatCell - 2")
-    x = alt.expr("(datum.cell.column + 0.5) * heatCell")
-    y = alt.expr(f"{top} + (datum.cell.row + 0.5) * heatCell")
-    squares = cells.transform_filter("!datum.cell.label").mark_rect(
-        x=x,
-        y=y,
-        width=size,
-        height=size,
-        align="center",
-        baseline="middle",
-        cornerRadius=2,
-        fill=alt.expr(f"datum.cell.shade > 0.05 ? '{POSITIVE}' : ink"),
-        fillOpacity=alt.expr("isValid(datum.cell.shade) ? max(datum.cell.shade, 0.05) : 0"),
-        tooltip=alt.expr("datum.cell.tip"),
-    )
-    diagonal = cells.transform_filter("datum.cell.label")
-    font = alt.expr("min(fontSize, heatCell - 1)")
-    names = diagonal.mark_text(
-        x=alt.expr("-labelGap"),
-        y=y,
-        align="right",
-        fontSize=font,
-        text=alt.expr("datum.cell.label"),
-        limit=alt.expr("labelWidth"),
-    )
-    numbers = diagonal.mark_text(
-        x=x,
-        y=alt.expr(f"{top} - 8"),
-        align="center",
-        fontSize=alt.expr("min(11, heatCell * 0.7)"),
-        opacity=0.75,
-        text=alt.expr("datum.cell.column + 1"),
-    )
-    return [squares.properties(name="heat"), names, numbers]
-
-
 def _guides() -> list[Any]:
     """The zero line and the two panels' titles."""
     zero = (
-        _once()
+        once()
         .mark_rule(color=INK, opacity=0.7)
         .encode(x=alt.XDatum(alt.expr("neutral"), type="quantitative"))
     )
-    left = _once().mark_text(
+    left = once().mark_text(
         x=alt.expr("narrow ? -labelWidth - labelGap : 0"),
         y=-30,
         text=alt.expr("axisTitle"),
         limit=alt.expr(f"narrow ? labelWidth + {_WEIGHTS_END} : {_WEIGHTS} - 12"),
         fontWeight=600,
     )
-    right = _once().mark_text(
+    right = once().mark_text(
         x=alt.expr(f"{_WEIGHTS} + (narrow ? 6 : 0)"),
         y=alt.expr("narrow ? -11 : -30"),
         text=alt.expr("!weightWidth ? '' : narrow ? 'Weight' : weightTitle"),
@@ -311,27 +296,6 @@ def _guides() -> list[Any]:
     return [zero, left, right]
 
 
-def _legend() -> list[Any]:
-    """A line for each compared result or segment, in the order of its bars."""
-    lines = (
-        _once()
-        .transform_calculate(key="legendHeight ? legend : []")
-        .transform_flatten(["key"])
-        .transform_window(line="row_number()")
-    )
-    left, y = "-labelWidth - labelGap", alt.expr("17 * datum.line - 51 - legendHeight")
-    swatch = lines.mark_square(
-        x=alt.expr(f"{left} + 5"), y=y, size=100, opacity=1, color=alt.expr("datum.key.color")
-    )
-    text = lines.mark_text(
-        x=alt.expr(f"{left} + 16"),
-        y=y,
-        text=alt.expr("datum.key.text"),
-        limit=alt.expr("max(totalWidth - 28, 0)"),
-    )
-    return [swatch, text.properties(name="legend")]
-
-
 def _tooltips() -> Any:
     return (
         alt.Chart()
@@ -339,11 +303,6 @@ def _tooltips() -> Any:
         .mark_rect(x=0, x2=alt.expr(_VALUES_END), opacity=0, tooltip=alt.expr("datum.tip"))
         .encode(y=_y("top"), y2="bottom:Q")
     )
-
-
-def _once() -> alt.Chart:
-    """A layer with one datum, so that its mark is drawn once."""
-    return alt.Chart({"sequence": {"start": 0, "stop": 1}})
 
 
 def _x(field: str) -> alt.X:

@@ -1,5 +1,6 @@
 """A bar chart that can be searched, sorted and selected from, of one result or of several."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -15,12 +16,20 @@ from permview._widget.base import BaseWidget, Data
 from permview._widget.messages import Reply
 
 
+class _Names(traitlets.List[str]):
+    """A list that can be set from any collection of names, such as an Index or a Series."""
+
+    def validate(self, obj: Any, value: Any) -> Any:
+        is_collection = isinstance(value, Iterable) and not isinstance(value, str)
+        return super().validate(obj, list(map(str, value)) if is_collection else value)
+
+
 class BarsWidget(BaseWidget[Data]):
-    selected = traitlets.List(traitlets.Unicode(), help="The selected features.").tag(sync=True)
+    selected = _Names(traitlets.Unicode(), help="The selected features.").tag(sync=True)
 
     _question = "importance"
 
-    def __init__(self, top: int, **others: Any) -> None:
+    def __init__(self, top: int | None, **others: Any) -> None:
         self._view = View(top=top)
         super().__init__(**others)
 
@@ -36,14 +45,30 @@ class BarsWidget(BaseWidget[Data]):
         return {}
 
     def _metric(self, data: Data) -> str:
-        return self._view.metric or shared_metrics(self._records(data))[0]
+        shared = shared_metrics(self._records(data))
+        return self._view.metric if self._view.metric in shared else shared[0]
+
+    def _selected_set(self, data: Data) -> tuple[str, tuple[str, ...]] | None:
+        """The name and members of the set that was selected last, unless a feature came after."""
+        selected = set(self.selected)
+        if selected and self._view.whole:
+            for name, members in self._lanes(data).sets.items():
+                if self.selected[-1] in members and selected.issuperset(members):
+                    return name, members
+        return None
 
     @traitlets.validate("selected")
     def _known_features(self, proposal: Any) -> list[str]:
-        names = [name for record in self._records(self._data()) for name in record.names]
-        for name in set(proposal["value"]).difference(names, self.selected):
+        """A set's name stands for its members."""
+        data = self._data()
+        names, sets = (
+            [n for each in self._records(data) for n in each.names],
+            self._lanes(data).sets,
+        )
+        wanted = [member for name in proposal["value"] for member in sets.get(name, [name])]
+        for name in set(wanted).difference(names, self.selected):
             raise ValueError(f"selected: there is no feature {name!r}. {nearest(name, names)}")
-        return [name for name in dict.fromkeys(proposal["value"]) if name in names]
+        return [name for name in dict.fromkeys(wanted) if name in names]
 
     @traitlets.observe("selected")
     def _selection_changed(self, _: Any) -> None:
@@ -51,7 +76,7 @@ class BarsWidget(BaseWidget[Data]):
 
     def _content(self, data: Data) -> BarContent:
         lanes, apart, saved = self._lanes(data), self._apart(data), None
-        if self._view.query and all(each.status != "running" for each in self._records(data)):
+        if self._view.search and all(each.status != "running" for each in self._records(data)):
             saved = picture(lanes, replace(self._view, query=""), self.selected, apart)
         return {
             "picture": picture(lanes, self._view, self.selected, apart),
@@ -76,9 +101,9 @@ class BarsWidget(BaseWidget[Data]):
                 (name, metric_name(records[0].only(name).first)) for name in shared_metrics(records)
             ],
             "query": self._view.query,
-            "sort": self._view.sort,
+            "sort": self._view.sort_of(lanes),
             "sorts": sorts,
-            "top": self._view.top,
+            "top": self._view.top_of(lanes),
         }
 
     def _stage(self, data: Data) -> str:
