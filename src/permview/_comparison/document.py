@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
+from permview._base.provenance import merged
 from permview._comparison import words
 from permview._comparison.chart import lanes
 from permview._comparison.steps import Changes
@@ -40,6 +41,7 @@ def document(records: Mapping[str, Record], full: bool) -> Document:
         charts=[partial(chart, lanes(records, metric)) for metric in metrics],
         measured=[f"{label}: {line}" for label, part in parts for line in part.measured if line],
         reading=[line for _, part in parts for line in part.reading],
+        provenance=merged({label: each.provenance for label, each in records.items()}),
     )
 
 

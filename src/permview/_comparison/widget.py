@@ -120,10 +120,13 @@ class Comparison(BarsWidget[_Records]):
 
     def to_html(self, path: Destination = None) -> str | None:
         """A report in one file that opens offline. With no `path`, its text is returned."""
-        return report([document(self._finished(), full=True)], path)
+        return report([self._full_document()], path)
 
     def __repr__(self) -> str:
         return as_text(document(self._data(), full=False))
+
+    def _full_document(self) -> Document:
+        return document(self._finished(), full=True)
 
     def _finished(self) -> _Records:
         for widget in self._live:

@@ -48,6 +48,7 @@ def document(record: Record, full: bool) -> Document:
         findings=[finding.message for each in singles for finding in each.all_findings],
         measured=[*(line for each in singles for line in _measured(each)), *_groups(record)],
         reading=[*(line for each in singles for line in _reading(each)), _LIMIT],
+        provenance=record.provenance,
     )
 
 

@@ -12,7 +12,7 @@ from permview._view.labels import spelled
 from permview._view.numbers import count, number
 
 NEGLIGIBLE_MEANING = f"the whole interval is within {NEGLIGIBLE:.0%} of the largest importance"
-_D2_BRIER = "D² is R² for probabilities: 1 is perfect, and 0 is as good as the class shares alone."
+_D2_BRIER = "D² is R² for probabilities: 1 is perfect, and 0 is no better than using no features."
 _UNSCORED = {
     "prediction": "mean absolute change in prediction",
     "label": "share of predicted labels that change",

@@ -11,6 +11,9 @@ from typing import Any
 import altair as alt
 from jinja2.utils import htmlsafe_json_dumps
 
+from permview._view.figures import legible
+from permview._view.offline import offline
+
 INK = alt.expr("ink")
 """The colour of text and lines. A page sets it to its own."""
 MUTED = alt.expr("muted")
@@ -23,6 +26,7 @@ _PLOT_WIDTH = "max(totalWidth - margins.left - margins.right, 40)"
 
 def inline(rows: Sequence[Any]) -> dict[str, Any]:
     """Data for a chart. Altair writes it into a page as it is, so text with "<" is encoded."""
+    rows = legible(list(rows))
     if "<" not in json.dumps(rows):
         return {"values": rows}
     return {"values": str(htmlsafe_json_dumps(rows)), "format": {"type": "json"}}
@@ -30,7 +34,7 @@ def inline(rows: Sequence[Any]) -> dict[str, Any]:
 
 def inert(value: Any) -> Any:
     """Titles and parameters cannot be encoded, so an invisible space keeps "<" from being a tag."""
-    return json.loads(json.dumps(value).replace("<", "<\\u200b"))
+    return json.loads(json.dumps(legible(value)).replace("<", "<\\u200b"))
 
 
 def once() -> alt.Chart:
@@ -79,7 +83,7 @@ def styled(chart: Any, params: Mapping[str, Any], layout: Mapping[str, str]) -> 
     finished: alt.TopLevelMixin = chart.add_params(*variables).configure(
         axis=axis, text=text, point=point, view={"stroke": None}, aria=False
     )
-    return finished
+    return offline(finished)
 
 
 def title(captions: Sequence[str] = ()) -> alt.Title:

@@ -40,7 +40,7 @@ def _mark_notes(records: Sequence[Record], rows: Sequence[Row]) -> list[str]:
     summed = any(row["apart"] is not None for row in rows)
     widest = max(records, key=lambda record: len(record.names))
     found = {
-        "▸ A set of related features, shuffled together.": any(row["members"] for row in rows),
+        "► A set of related features, shuffled together.": any(row["members"] for row in rows),
         "Squares: a stronger pair has more colour.": any(row["heat"] for row in rows),
         "Dots: the folds.": any(record.folds for record in records),
         "Faint bars could be noise.": "unclear" in verdicts,

@@ -92,7 +92,7 @@ def _arrange(rows: list[Row], pairs: Mapping[str, tuple[str, str]]) -> None:
     for slot, row in enumerate(rows):
         row["slot"], row["open"] = slot, row["name"] in parents
         if row["members"]:
-            row["label"] = f"{'▾' if row['open'] else '▸'} {row['label']}"
+            row["label"] = f"{'▼' if row['open'] else '►'} {row['label']}"
             if " + " in row["label"]:
                 parts[row["label"]] = row["label"].rpartition(" + ")
         elif pair := pairs.get(row["name"]):
@@ -165,7 +165,9 @@ def _params(
         "laneCount": len(records),
         "heatCount": math.isqrt(len(heat)),
         "hasPairs": bool(records[0].method.pairs),
-        "labelChars": _longest(row["label"] for row in rows),
+        "labelChars": _longest(
+            [*(row["label"] for row in rows), *(s["label"] for s in lanes.steps)]
+        ),
         "valueChars": _longest(bar["text"] for bar in bars),
         "noteChars": _longest(bar["note"] for bar in bars) if lanes.split else 0,
         "weightChars": _longest(cell["text"] for cell in cells),

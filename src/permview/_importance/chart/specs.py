@@ -20,7 +20,7 @@ _LAYOUT = {
     "barHeight": "laneCount > 1 ? 12 : 16",
     "memberIndent": "12",
     "labelShare": "hasPairs ? 0.48 : totalWidth < 360 ? 0.26 : 0.3",
-    "labelWidth": "totalWidth ? min(longestLabel + memberIndent, labelShare * totalWidth) : 260",
+    "labelWidth": "totalWidth ? min(longestLabel + memberIndent, labelShare * totalWidth) : 320",
     "labelGap": "8",
     "sparkWidth": "sparks && !narrow ? 40 : 0",
     "charWidth": "7",
@@ -29,7 +29,7 @@ _LAYOUT = {
     "valueWidth": "max(valueChars, 6) * charWidth + cellPadding",
     # A narrow chart keeps its notes only where they name each bar's result or segment.
     "noteLimit": "!narrow ? 200 : laneCount > 1 ? 54 : 0",
-    "isCut": "!totalWidth || labelWidth < longestLabel + memberIndent",
+    "isCut": "labelWidth < (totalWidth ? longestLabel + memberIndent : labelChars * charWidth)",
     "labelRoom": " + ".join(f"(labelWidth >= {room} * charWidth ? 1 : 0)" for room in ROOMS[1:]),
     "noteWidth": "min(max(noteChars, 10) * charWidth + cellPadding + 4, noteLimit)",
     "weightWidth": "weightChars ? weightChars * charWidth + cellPadding : 0",
