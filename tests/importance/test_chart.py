@@ -131,3 +131,10 @@ def test_the_committed_charts_are_current_whatever_altairs_settings():
     with alt.theme.enable("dark"), alt.data_transformers.enable("vegafusion"):
         assert json.loads(as_json()) == json.loads(bundle.read("charts.json")), "run `make bundle`"
         assert (alt.theme.active, alt.data_transformers.active) == ("dark", "vegafusion")
+
+
+def test_a_control_character_in_a_set_leaves_the_svg_valid():
+    X, y = make_limbs()
+    X.columns = [f"{name}\x01" for name in X]
+    marks = drawn(permview.importance(LinearRegression().fit(X, y), X, y))
+    assert [name.text.count(r"\x01") for name in marks("names_marks")] == [2, 2, 1]

@@ -1,5 +1,7 @@
 """Sets and verdicts in the picture and in the tables."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -107,3 +109,20 @@ def test_a_line_that_clears_zero_but_is_unclear_is_marked(cancer):
     assert marked and marked == set(frame.feature)
     said = "clears 0, but among 30 features that can happen by chance."
     assert f"* The line {said}" in drawn["notes"] and said in repr(result)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"cv": 2, "by": np.arange(len(X)) % 2}], ids=["plain", "both"]
+)
+def test_a_set_is_drawn_while_the_run_goes_on(options):
+    running = [each for each in permview.stream(MODEL, X, Y, **options) if each.status == "running"]
+    assert all(map(repr, running))
+    assert LEGS in [set(row["members"]) for each in running for row in look(each)["rows"]]
+
+
+def test_the_caption_says_what_was_assumed_of_the_rows(limbs):
+    record, said = limbs._record, "Neighbouring rows are alike."
+    series = permview.Result(replace(record, estimates=(replace(record.first, assumed=said),)))
+    assert "treated as independent" in " ".join(look(limbs)["notes"])
+    for text in (" ".join(look(series)["notes"]), repr(series)):
+        assert f"test rows. {said}" in text and "independent" not in text

@@ -202,7 +202,10 @@ def _check_alike(results: _Records) -> None:
         found = ", ".join(
             f"{label} has {result.first.metric!r}" for label, result in results.items()
         )
-        raise ValueError(f"compare: no metric is shared ({found}). Give each the same scoring.")
+        raise ValueError(
+            f"compare: no metric is shared ({found}). Give each the same scoring, such as "
+            "scoring=None for the models' own score."
+        )
     kinds = {result.kind for result in results.values()}
     if len(kinds) > 1:
         raise ValueError(f"compare: the kinds {sorted(kinds)} differ. Give each the same kind.")

@@ -37,7 +37,7 @@ def verdicts(records: Mapping[str, Record]) -> list[str]:
 
 
 def findings(records: Mapping[str, Record]) -> list[Finding]:
-    """Those of every result, the last one's first. One that recurs is told once."""
+    """Those of every result, leaks and then the last one's first. One that recurs is told once."""
     owners = defaultdict[object, dict[str, Finding]](dict)
     for label, record in reversed(list(records.items())):
         for finding in record.all_findings:
@@ -47,7 +47,7 @@ def findings(records: Mapping[str, Record]) -> list[Finding]:
         (label, finding), *others = own.items()
         also = f" (also in {quoted([name for name, _ in others[::-1]])})" if others else ""
         found.append(replace(finding, message=f"In “{label}”{also}: {finding.message}"))
-    return found
+    return sorted(found, key=lambda finding: finding.kind != "leak")
 
 
 def _of_two(records: Mapping[str, Record], changes: Changes) -> str:
