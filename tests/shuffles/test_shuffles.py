@@ -40,6 +40,12 @@ def test_blocks_move_whole():
         assert (np.diff(donors)[inside] == 1).all()
 
 
+def test_rows_keep_their_place_in_a_block_though_the_last_is_short():
+    for donors in donors_seen(Blocks(7)):
+        assert len(donors) % 7 and sorted(donors) == list(range(len(donors)))
+        assert (donors % 7 == np.arange(len(donors)) % 7).all()
+
+
 def test_the_users_own_shuffle():
     X, y = numbers()
     result = permview.importance(

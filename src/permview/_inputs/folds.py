@@ -17,7 +17,7 @@ from permview._inputs.limits import check_size
 from permview._inputs.options import Options, is_whole
 from permview._inputs.refit import Refit, check_refittable
 from permview._inputs.rows import model_ranking, read_rows
-from permview._inputs.splits import Tested, split_rows
+from permview._inputs.splits import Tested, assumption, dependence_of, split_rows
 from permview._metrics.default import expected_name
 from permview._metrics.resolve import metric_names
 
@@ -51,6 +51,12 @@ class Folds:
             model, self.truth, seed=self.seed, fit_params=options.fit_params, queries=rows.clusters
         )
         self._find_features()
+
+    @property
+    def assumed(self) -> str:
+        """A sentence on the dependence between rows that scores and folds allow for unasked."""
+        rows, y = self.rows.within(self.tested.rows), self.truth.y[self.tested.rows]
+        return assumption(dependence_of(rows, y, self.tested), self.tested)
 
     def with_options(self, **changes: Any) -> Self:
         """The same folds, with other features, groups or repeats."""

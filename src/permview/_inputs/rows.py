@@ -12,6 +12,7 @@ from permview._adapters.data.truth import head_names, index_order
 from permview._adapters.models.checks import was_fitted_on
 from permview._adapters.models.rankers import Ranking, ranking_of
 from permview._adapters.models.wrappers import take_apart
+from permview._base.dependence import Dependence
 from permview._base.finding import Finding
 from permview._base.provenance import Provenance
 from permview._base.types import Array, Indices
@@ -19,6 +20,7 @@ from permview._inputs.labels import Labels, cluster_codes
 from permview._inputs.options import Options
 from permview._inputs.provenance import provenance_of
 from permview._inputs.segments import Segments, read_segments
+from permview._inputs.structure import candidates
 from permview._shuffles import Shuffle, as_shuffle
 
 
@@ -36,6 +38,8 @@ class Rows(NamedTuple):
     options: Options
     findings: list[Finding]
     provenance: Provenance
+    candidates: tuple[Dependence, ...] = ()
+    """The groups and orders that X shows, unless the user has said how rows depend."""
 
     def within(self, rows: Indices) -> "Rows":
         """As if X had only these rows."""
@@ -46,6 +50,7 @@ class Rows(NamedTuple):
             cluster_labels=None if labels is None else labels[rows],
             segments=self.segments and self.segments.for_rows(rows),
             shuffle=self.shuffle._for_rows(rows),
+            candidates=tuple(each.within(rows) for each in self.candidates),
         )
 
 
@@ -59,15 +64,17 @@ def read_rows(model: Any, X: Any, y: Any, options: Options) -> Rows:
     header = Header(table, options.feature_names)
     labels, given, aside = Labels(table, header), options.clusters, set()
     if "qid" in header.labels and model_ranking(model):
-        given = "qid" if given is None else given
+        given = "qid" if given is None or given is False else given
         if not was_fitted_on(model, table, qid := header.labels.index("qid")):
             aside.add(qid)
     clusters = cluster_labels = None
-    if given is not None:
+    if given is not None and given is not False:
         column = labels.read(given, "clusters")
         clusters, cluster_labels = cluster_codes(column), column.infer_objects().to_numpy()
     segments = None if options.by is None else read_segments(labels.read(options.by, "by"))
     shuffle = as_shuffle(options.shuffle)._with_labels(labels.read)
+    is_open = given is None and not shuffle._ordered
+    possible = candidates(table, header.labels) if is_open else ()
     if aside := aside | labels.unused_by(model):
         kept = tuple(at for at in range(table.width) if at not in aside)
         table, header = as_table(table.keep(np.arange(table.n_rows), kept)), header.only(kept)
@@ -94,6 +101,7 @@ def read_rows(model: Any, X: Any, y: Any, options: Options) -> Rows:
         options,
         findings,
         provenance_of(model, y, options),
+        possible,
     )
 
 

@@ -1,6 +1,6 @@
 """From ``cv=`` to the rows that each fold trains and tests on."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,8 +10,10 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 
 from permview._adapters.data import Table
 from permview._adapters.data.truth import Truth
-from permview._base.types import Array, Indices
+from permview._base.dependence import Dependence, runs_of
+from permview._base.types import Array, Floats, Indices
 from permview._base.warnings import catching
+from permview._inputs.dependence import find
 from permview._inputs.options import is_whole
 from permview._inputs.rows import Rows
 
@@ -43,10 +45,37 @@ class Tested(NamedTuple):
         return cls(source, rows[order], folds[order], len(splits), ratio if covers_refits else None)
 
 
+def dependence_of(
+    rows: Rows, y: Array, tested: Tested | None, others: Sequence[Floats] = ()
+) -> Dependence | None:
+    """`find`, where `rows` may be those of `tested`. Copies of a row are no sign of dependence."""
+    if tested is None or np.diff(tested.rows).all():
+        return find(rows.candidates, y, others)
+    _, first, copies = np.unique(tested.rows, return_index=True, return_inverse=True)
+    candidates = [each.within(first) for each in rows.candidates]
+    found = find(candidates, y[first], [each[first] for each in others])
+    return found and found.within(copies)
+
+
+def assumption(found: Dependence | None, tested: Tested | None) -> str:
+    """A sentence for the caption, or nothing if rows count as independent."""
+    return found.sentence(bool(tested and _keeps_together(found, tested.folds))) if found else ""
+
+
+def _keeps_together(found: Dependence, folds: Indices) -> bool:
+    """Whether hardly any group or run has rows in several of the rows' `folds`."""
+    clusters = found.clusters
+    n_parts = len(pd.unique(clusters * (folds.max() + 1) + folds))
+    return bool(
+        folds.max() > 0 and n_parts <= clusters.max() + 1 + folds.max() * bool(found.n_runs)
+    )
+
+
 def split_rows(cv: Any, rows: Rows, truth: Truth, stratify: bool, seed: int) -> list[Split]:
     """Raise unless every fold is a fair test."""
     if is_whole(cv):
-        given = _into_folds(cv, rows, truth.y if stratify and truth.y.ndim == 1 else None, seed)
+        classes = truth.y if stratify and truth.y.ndim == 1 else None
+        given = _into_folds(cv, rows, classes, find(rows.candidates, truth.y), seed)
     elif hasattr(cv, "split") and not isinstance(cv, str):
         given = _by_splitter(cv, rows, truth)
     elif isinstance(cv, Iterable) and not isinstance(cv, str):
@@ -65,7 +94,9 @@ def split_rows(cv: Any, rows: Rows, truth: Truth, stratify: bool, seed: int) -> 
     return splits
 
 
-def _into_folds(n_folds: int, rows: Rows, classes: Array | None, seed: int) -> Iterable[Any]:
+def _into_folds(
+    n_folds: int, rows: Rows, classes: Array | None, found: Dependence | None, seed: int
+) -> Iterable[Any]:
     clusters, positions = rows.clusters, np.arange(rows.table.n_rows)
     n_units = len(positions) if clusters is None else int(clusters.max()) + 1
     if not 2 <= n_folds <= n_units:
@@ -76,6 +107,37 @@ def _into_folds(n_folds: int, rows: Rows, classes: Array | None, seed: int) -> I
     if rows.shuffle._ordered and clusters is None:  # Blocks needs unbroken runs of rows
         return list(model_selection.KFold(n_folds).split(positions))
     classes = None if classes is None else pd.factorize(classes, sort=True)[0]
+    for splits in _keeping_together(found, n_folds, classes, seed) if found else ():
+        if len(splits) == n_folds and (classes is None or _keep_classes(splits, classes)):
+            return splits
+    return _at_random(n_folds, len(positions), classes, clusters, seed)
+
+
+def _keeping_together(
+    found: Dependence, n_folds: int, classes: Indices | None, seed: int
+) -> Iterator[list[Any]]:
+    """Ways to keep dependent rows in one fold, the best first."""
+    if found.n_runs:
+        runs = runs_of(found.codes, n_folds)
+        yield [(runs != each, runs == each) for each in range(runs.max() + 1)]
+    if (clusters := found.clusters).max() >= n_folds - 1:
+        yield _at_random(n_folds, len(clusters), classes, clusters, seed)
+
+
+def _keep_classes(splits: list[Any], classes: Indices) -> bool:
+    """Whether each fold trains on a fair part of every class, and tests more than one."""
+    counts = np.bincount(classes)
+    return all(
+        (np.bincount(classes[train], minlength=len(counts)) >= counts // 2 * 0.5).all()
+        and (np.ptp(classes[test]) or len(classes) - counts.max() < 2 * len(splits))
+        for train, test in splits
+    )
+
+
+def _at_random(
+    n_folds: int, n_rows: int, classes: Indices | None, clusters: Indices | None, seed: int
+) -> list[Any]:
+    positions = np.arange(n_rows)
     stratified = classes is not None and np.bincount(classes).max() >= n_folds
     name = "Stratified" * bool(stratified) + "Group" * (clusters is not None) + "KFold"
     splitter = getattr(model_selection, name)(n_folds, shuffle=True, random_state=seed)
@@ -84,14 +146,18 @@ def _into_folds(n_folds: int, rows: Rows, classes: Array | None, seed: int) -> I
 
 
 def _by_splitter(splitter: Any, rows: Rows, truth: Truth) -> Iterable[Any]:
-    if rows.clusters is None and get_routing_for_object(splitter).consumes("split", ["groups"]):
-        raise ValueError(
-            f"cv={type(splitter).__name__} needs each row's group. Pass those labels as clusters=. "
-            "Here groups= is for columns."
-        )
+    labels = rows.cluster_labels
+    if labels is None and get_routing_for_object(splitter).consumes("split", ["groups"]):
+        found = find([each for each in rows.candidates if not each.n_runs], truth.y)
+        if found is None:
+            raise ValueError(
+                f"cv={type(splitter).__name__} needs each row's group. Pass those labels as "
+                "clusters=. Here groups= is for columns."
+            )
+        labels = found.codes
     X = rows.table.take(np.arange(rows.table.n_rows))
     with catching({}):  # that it ignores the groups; `_check_clusters` sees whether that matters
-        return list(splitter.split(X, truth.at(None)[0], rows.cluster_labels))
+        return list(splitter.split(X, truth.at(None)[0], labels))
 
 
 def _checked(split: Any, number: int, n_rows: int) -> Split:

@@ -149,9 +149,14 @@ class Blocks(Shuffle):
             )
 
     def _repeats(self, table: Table, rng: np.random.RandomState) -> Iterator[Repeat]:
-        block = np.arange(table.n_rows) // self._size
+        """Rows keep their place within a block, though the last block may be short."""
+        block, place = np.divmod(np.arange(table.n_rows), self._size)
         while True:
-            yield for_all(np.argsort(rng.permutation(block[-1] + 1)[block], kind="stable"))
+            order = np.argsort(rng.permutation(block[-1] + 1))
+            donors = order[block] * self._size + place
+            beyond = donors >= table.n_rows  # these take what the short block leaves of its donor
+            donors[beyond] = order[-1] * self._size + place[beyond]
+            yield for_all(donors)
 
 
 class Custom(Shuffle):

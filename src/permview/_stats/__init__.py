@@ -10,6 +10,7 @@ MIN_DISJOINT = 300
 
 def accumulator_for(metric: BoundMetric, design: Design) -> Accumulator:
     """The one with the best interval that this metric allows."""
+    design = design._replace(units=design.units.for_segment(metric.rows))
     if metric.is_size:
         return SizeAccumulator(metric, design)
     if metric.splits is None:

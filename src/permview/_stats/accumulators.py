@@ -14,10 +14,9 @@ from permview._base.draws import Draws
 from permview._base.types import Floats, Interval, Kind
 from permview._metrics.base import BoundMetric, Losses, Subsets, binned
 from permview._stats.contributions import Contributions, Spread
-from permview._stats.units import Units
+from permview._stats.units import MIN_CLUSTERS, Units
 
 MIN_ROWS = 10
-MIN_CLUSTERS = 6
 
 Sums = tuple[Floats, ...]
 
@@ -32,6 +31,8 @@ class Design(NamedTuple):
     """The rows scored in a repeat."""
     same_donors: bool
     """Whether all features get the same donors."""
+    assumed: str = ""
+    """A sentence on the dependence that was found."""
 
 
 class Moments(NamedTuple):
@@ -87,7 +88,7 @@ class Accumulator:
         """Why so many rows or clusters give no interval of their own, if they give none."""
         if self.metric.splits is None:
             return f"{self.metric.name} {self.metric.why_whole}"
-        least = MIN_CLUSTERS if self.unit == "clusters" else MIN_ROWS
+        least = MIN_CLUSTERS if self.unit == "clusters" or self.units.found else MIN_ROWS
         if not self.metric.is_size and n_units < least:
             return f"there are fewer than {least} {self.unit}. Test on more"
         return ""

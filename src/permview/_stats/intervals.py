@@ -7,6 +7,9 @@ from scipy.special import stdtr, stdtrit
 
 from permview._base.types import Floats
 
+_DF_PER_SKEW = 15
+"""One row that carries everything then gives the interval of a Poisson count of 1."""
+
 
 def t_interval(
     estimate: Floats,
@@ -20,6 +23,8 @@ def t_interval(
 
     `widen` stretches the lower half, and the upper.
     """
+    # A few rows that all lie to one side are like a count, whose tail is far shorter than a t's.
+    df = np.maximum(df, _DF_PER_SKEW * np.abs(skew))
     with np.errstate(divide="ignore", invalid="ignore"):
         quantile = stdtrit(df, (1 + confidence) / 2)
         stretch = quantile**2 + 0.5

@@ -1,12 +1,17 @@
 """Which rows count as one observation when the uncertainty is worked out."""
 
-import numpy as np
+from dataclasses import replace
 
+import numpy as np
+import pandas as pd
+
+from permview._base.dependence import FEWEST_RUNS, Dependence, runs_of
 from permview._base.draws import Draws, stratified_order
 from permview._base.types import Array, Floats, Indices, Interval
 from permview._metrics.base import binned
 
 N_BLOCKS = 10
+MIN_CLUSTERS = 6
 MOST_SUMS = 250_000
 """Past this many units, each feature keeps sums for random sets of them, to bound the memory."""
 
@@ -25,12 +30,14 @@ class Units:
         clusters: Indices | None = None,
         ordered: bool = False,
         tested: tuple[Indices, Indices] | None = None,
+        found: Dependence | None = None,
     ) -> None:
         """Blocks keep `strata` in proportion. If `ordered`, they are runs of consecutive rows.
 
         After cross-validation, `tested` has each entry's row in X, and its fold. A row that
-        several folds test is one unit.
+        several folds test is one unit. The groups or runs that were `found` are units too.
         """
+        self.found, self._arguments = found, (n_rows, seed, strata, None, ordered, tested)
         self.folds = None if tested is None else tested[1]
         self.n_folds = 0 if self.folds is None else int(self.folds.max()) + 1
         copies = (
@@ -39,6 +46,7 @@ class Units:
         is_clustered = clusters is not None and clusters.max() < copies[-1]
         self.unit: Interval = "clusters" if is_clustered else "rows"
         clusters = clusters if clusters is not None and is_clustered else copies
+        clusters = found.clusters if found else clusters
         self.n_units = int(clusters.max()) + 1
         self.clusters = clusters if self.n_units < n_rows else None
         self.ordered = ordered and not is_clustered
@@ -60,9 +68,25 @@ class Units:
     @property
     def own_share(self) -> float:
         """The chance that a plain shuffle picks a donor from the row's own cluster."""
-        if self.clusters is None or self.unit == "rows":
+        if self.clusters is None or (self.unit == "rows" and not self.found):
             return 0.0
         return float(np.square(np.bincount(self.clusters) / len(self.clusters)).sum())
+
+    def for_segment(self, rows: Indices | None) -> "Units":
+        """If these rows lie in few of the units that were found, finer ones.
+
+        Runs are cut again. Within a few groups, such as one shop's rows, rows count singly.
+        """
+        if rows is None or self.found is None or self.count(rows) >= FEWEST_RUNS:
+            return self
+        if self.found.n_runs:
+            own = runs_of(self.found.codes, FEWEST_RUNS, rows)
+            finer = pd.factorize(self.found.clusters * FEWEST_RUNS + own)[0]
+            if len(np.unique(finer[rows])) >= MIN_CLUSTERS:
+                return Units(*self._arguments, replace(self.found, codes=finer, n_runs=0))
+        elif self.count(rows) >= MIN_CLUSTERS:
+            return self
+        return Units(*self._arguments)
 
     def count(self, rows: Indices | None) -> int:
         """The units among these rows, or among all."""

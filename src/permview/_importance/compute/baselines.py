@@ -10,6 +10,7 @@ import pandas as pd
 
 from permview._base.types import Floats, Indices
 from permview._base.warnings import catching
+from permview._importance.methods.design import seen_in_y
 from permview._importance.record import Subject
 from permview._inputs import Inputs
 from permview._metrics.base import BoundMetric
@@ -37,6 +38,7 @@ class Baselines:
 
     def __init__(self, inputs: Inputs, units: Units) -> None:
         self._inputs, self._units, self._source = inputs, units, inputs.tested
+        self._found = units.found and seen_in_y(inputs)
 
     def parts(self, metric: BoundMetric) -> Contributions | None:
         """What each row, cluster or block adds to the error of the score. Never for a record."""
@@ -70,9 +72,12 @@ class Baselines:
         self, metric: BoundMetric, outputs: Outputs, rows: Indices
     ) -> tuple[Contributions, str]:
         """Stored results are paired by this key and this order of the parts, so neither changes."""
-        if self._source is None:
+        if self._source is None or self._found:  # a group that was found may span folds
             units = self._units_of(metric, rows)
-            return score_parts(metric, outputs, units), self._key(metric, rows, units)
+            key = self._key(metric, rows, units)
+            if self._source is not None:
+                key += key_of(self._source.rows[rows], self._source.folds[rows])
+            return score_parts(metric, outputs, units), key
         numbers, positions = self._source.folds[rows], self._source.rows[rows]
         tests = [np.flatnonzero(numbers == number) for number in np.unique(numbers)]
         folds = [(test, self._units_of(metric, rows[test])) for test in tests]
@@ -90,18 +95,19 @@ class Baselines:
     def _units_of(self, metric: BoundMetric, rows: Indices) -> Units:
         whole, inputs = self._units, self._inputs
         is_whole = len(rows) == inputs.table.n_rows
-        if is_whole and metric.splits != "subsets":
+        if is_whole and metric.splits != "subsets" and (self._found or not whole.found):
             return whole
         strata = None if inputs.shuffler.strata is None else inputs.shuffler.strata[rows]
-        clusters = inputs.rows.clusters
+        clusters = whole.for_segment(rows).clusters if self._found else inputs.rows.clusters
         if clusters is not None and not is_whole:
             clusters = pd.factorize(clusters[rows])[0]
         return Units(len(rows), 0, strata, clusters, whole.ordered)
 
     def _n_units(self, rows: Indices) -> int:
-        if self._source is None or self._units.clusters is not None:
-            return self._units.count(rows)
-        return len(np.unique(self._source.rows[rows]))
+        """A run counts as its rows, as its sum hides each of them."""
+        if self._units.unit == "clusters" or (self._found and not self._found.n_runs):
+            return self._units.for_segment(rows).count(rows)
+        return len(rows if self._source is None else np.unique(self._source.rows[rows]))
 
     @cached_property
     def _subject(self) -> Subject:

@@ -30,6 +30,7 @@ def of_tallies(tallied: Tallied, options: Options) -> Estimates:
     values = _padded([tally.values for tally in tallies])
     effect, (se, df, skew) = _mean(values), np.array([tally.spread for tally in tallies]).T
     over_rows = accumulator.interval != "shuffles"
+    found = accumulator.units.found is not None
     widen = np.ones((2, len(tallies)))
     if over_rows and accumulator.units.n_folds > 1:
         widen = widening(effect, se, accumulator.units.n_folds)
@@ -54,7 +55,8 @@ def of_tallies(tallied: Tallied, options: Options) -> Estimates:
         df=df,
         p_value=p_value * (np.nan if accumulator.no_verdict or metric.lowest == 0 else 1),
         changed=changed,
-        row_wise=over_rows and accumulator.row_wise,
+        row_wise=over_rows and accumulator.row_wise and not found,
+        assumed=accumulator.design.assumed if over_rows and found else "",
     )
 
 
