@@ -37,7 +37,9 @@ def test_within_never_crosses_strata(strata):
 def test_blocks_move_whole():
     for donors in donors_seen(Blocks(4)):
         inside = donors[1:] % 4 > 0
-        assert (np.diff(donors)[inside] == 1).all()
+        assert np.count_nonzero(np.diff(donors)[inside] != 1) <= bool(
+            len(donors) % 4
+        )  # the short one
 
 
 def test_rows_keep_their_place_in_a_block_though_the_last_is_short():

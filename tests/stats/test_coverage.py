@@ -72,11 +72,11 @@ BY_BLOCKS = {
 
 @pytest.mark.parametrize("case", BY_BLOCKS)
 @pytest.mark.parametrize("n", [200, 1000], ids=["jackknife", "disjoint"])
-def test_the_standard_error_from_blocks_errs_on_the_wide_side(case, n):
-    """Shuffle noise makes it 1.2 standard errors, or about 1.45 if few repeats score the blocks."""
+def test_the_standard_error_from_blocks_counts_shuffle_noise_once(case, n):
+    """With 9 degrees of freedom and the skew, a half width is about 1.15 standard errors."""
     rng, options = np.random.default_rng(0), {"scoring": BY_BLOCKS[case], "n_repeats": 10}
     found = [half_widths(model, *draw(rng, n), **options) for _ in range(12)]
-    assert 1 < np.mean(found / standard_error(n)) / (n if case == "a sum" else 1) < 1.6
+    assert 0.95 < np.mean(found / standard_error(n)) / (n if case == "a sum" else 1) < 1.3
 
 
 def test_the_standard_error_of_a_series_allows_for_its_memory():
@@ -122,11 +122,32 @@ def test_a_useless_feature_does_not_help_and_a_strong_one_does(size):
     assert strong >= 0.95 and useless <= 0.05
 
 
-def test_very_uneven_weights_are_told():
-    rng = np.random.default_rng(0)
-    weights = rng.lognormal(0, 3, 1000)
-    result = permview.importance(model, *draw(rng, 1000), sample_weight=weights, n_repeats=10)
-    assert "uneven_weights" in [each.kind for each in result.findings]
+def test_intervals_cover_with_very_uneven_weights():
+    rng, truth = np.random.default_rng(0), 2 * USED * SLOPES
+    runs = [
+        intervals(model, *draw(rng, 200), sample_weight=rng.lognormal(0, 3, 200), n_repeats=3)
+        for _ in range(60)
+    ]
+    assert 0.64 < np.mean([(low <= truth) & (truth <= high) for low, high in runs]) < 0.85
+
+
+def test_one_lucky_hit_does_not_make_precision_certain():
+    X = np.random.default_rng(0).normal(size=(300, 1))
+    y = np.isin(np.arange(300), [X.argmax(), 5, 100, 200]).astype(int)
+    result = permview.importance(lambda t: (t[:, 0] >= X.max()) * 1, X, y, scoring="precision")
+    [row] = result.to_frame().itertuples()
+    assert row.importance > 0.9 and row.low < 0.3  # the exact bound for 1 of 1 is 0.025
+
+
+def test_one_outlying_row_gives_the_interval_of_a_count_of_one():
+    X = np.random.default_rng(0).normal(size=(500, 1))
+    y, options = X[:, 0].copy(), {"scoring": MSE, "n_repeats": 1}
+    y[0] += 100
+    results = [permview.importance(f, X, y, **options) for f in (lambda t: y, lambda t: t[:, 0])]
+    comparison = permview.compare(*results)
+    comparison.close()
+    row = comparison.scores().iloc[1]
+    assert row.low / row.difference == pytest.approx(5.57, rel=0.15)  # Poisson's exact bound
 
 
 def test_cross_validation_finds_more_than_one_split():

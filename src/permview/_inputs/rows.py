@@ -100,7 +100,7 @@ def read_rows(model: Any, X: Any, y: Any, options: Options) -> Rows:
         shuffle,
         options,
         findings,
-        provenance_of(model, y, options),
+        provenance_of(model, y, options, table),
         possible,
     )
 

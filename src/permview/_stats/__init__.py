@@ -3,6 +3,7 @@
 from permview._metrics.base import BoundMetric
 from permview._stats.accumulators import Accumulator, Design, RowAccumulator, SizeAccumulator
 from permview._stats.blocks import DisjointAccumulator, JackknifeAccumulator
+from permview._stats.scarce import leverage
 
 MIN_DISJOINT = 300
 """With fewer rows or clusters, a tenth of them is too few to score on their own."""
@@ -19,5 +20,7 @@ def accumulator_for(metric: BoundMetric, design: Design) -> Accumulator:
         return (JackknifeAccumulator if design.units.ordered else RowAccumulator)(metric, design)
     # scikit-learn's own scorers are quick. A user's may not be.
     large = min(design.units.n_units, design.n_scored) >= MIN_DISJOINT
-    disjoint = large and metric.holds_on_blocks and not metric.scorer
+    disjoint = (
+        large and leverage(metric.weights) is None and metric.holds_on_blocks and not metric.scorer
+    )
     return (DisjointAccumulator if disjoint else JackknifeAccumulator)(metric, design)

@@ -11,9 +11,10 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from permview._base.draws import Draws
-from permview._base.types import Floats, Interval, Kind
+from permview._base.types import Floats, Interval, Kind, Predictions
 from permview._metrics.base import BoundMetric, Losses, Subsets, binned
 from permview._stats.contributions import Contributions, Spread
+from permview._stats.scarce import for_rare_class, leverage
 from permview._stats.units import MIN_CLUSTERS, Units
 
 MIN_ROWS = 10
@@ -31,7 +32,9 @@ class Design(NamedTuple):
     """The rows scored in a repeat."""
     same_donors: bool
     """Whether all features get the same donors."""
-    assumed: str = ""
+    predictions: Predictions
+    """The responses with nothing shuffled, as one repeat."""
+    assumed: str
     """A sentence on the dependence that was found."""
 
 
@@ -83,6 +86,11 @@ class Accumulator:
         self.no_verdict = self.obstacle(self.n_units)
         """Why the interval covers only the shuffles, which is too little for a verdict."""
         self.interval: Interval = "shuffles" if self.no_verdict or metric.is_size else self.unit
+        self._widen, self._unseen = (
+            (1.0, 0.0)
+            if self.no_verdict
+            else for_rare_class(metric, design.predictions, design.kind)
+        )
 
     def obstacle(self, n_units: float) -> str:
         """Why so many rows or clusters give no interval of their own, if they give none."""
@@ -133,6 +141,12 @@ class Accumulator:
         return self.metric.denominator(self.design.kind, baseline, draws)
 
     def contributions(self, sums: Sums) -> Contributions | None:
+        own, widen = self._contributions(sums), self._widen
+        if own is None or (widen, self._unseen) == (1, 0):
+            return own
+        return replace(own, c=own.c * widen, twice=own.twice * widen**2, unseen=self._unseen)
+
+    def _contributions(self, sums: Sums) -> Contributions | None:
         return None
 
     def _sums(self, sums: Sums, n_repeats: int, rise: Losses, scale: Losses, draws: Draws) -> Sums:
@@ -171,6 +185,10 @@ class RowAccumulator(Accumulator):
         super().__init__(metric, design)
         # Features with the same donors have the same credited scales, so they share one array.
         self._scales_by_repeat: WeakValueDictionary[int, Floats] = WeakValueDictionary()
+        self._leverage = None
+        if metric.weights is not None and (by_row := leverage(metric.weights)) is not None:
+            weights = np.maximum(self.units.by_unit(metric.weights), np.finfo(float).tiny)
+            self._leverage = np.maximum(self.units.by_unit(metric.weights * by_row) / weights, 1)
 
     def add_moments(
         self, tally: Tally, rise: Floats, moments: Moments, scale: Losses, draws: Draws
@@ -191,14 +209,17 @@ class RowAccumulator(Accumulator):
         sums = by_unit(rises + as_donor), by_unit(scales + scales.mean()), totals
         return replace(tally, changed=changed, spread=self._spread(tally.values, sums), sums=sums)
 
-    def contributions(self, sums: Sums) -> Contributions:
+    def _contributions(self, sums: Sums) -> Contributions:
         rises, scales, (rise, scale, rise_squares, products, scale_squares) = sums
         estimate, n = rise / scale, len(rises) if self.metric.rows is None else self.n_units
         twice = rise_squares - 2 * estimate * products + estimate**2 * scale_squares
         if self.design.n_scored < len(self.metric.y):  # some were never sampled
             n = min(n, max(int(np.count_nonzero(scales)), MIN_ROWS))
         shares = scales / scale
-        return Contributions(rises / scale - estimate * shares, twice / scale**2, shares, n)
+        c = rises / scale - estimate * shares
+        if self._leverage is not None:
+            c *= self._leverage
+        return Contributions(c, twice / scale**2, shares, n)
 
     def _sums(self, sums: Sums, n_repeats: int, rise: Losses, scale: Losses, draws: Draws) -> Sums:
         rises, scales = (self.metric.weighted(each.rows, draws) for each in (rise, scale))

@@ -36,13 +36,16 @@ class JackknifeAccumulator(Accumulator):
         if metric.splits == "subsets":  # each costs a prediction if the scorer needs the model
             self.subsets = BlockMasks(self.units, False, 3 if metric.needs_model else None)
 
-    def contributions(self, sums: Sums) -> Contributions:
-        means = _means(sums)
-        k = len(means)
-        return Contributions((means.sum() / max(k, 1) - means) * np.sqrt(1 - 1 / max(k, 1)), n=k)
+    def _contributions(self, sums: Sums) -> Contributions:
+        total, count, _ = sums
+        means = (total[count > 0] / count[count > 0])[:-1]
+        k = max(len(means), 1)
+        c = (means.sum() / k - means) * np.sqrt(1 - 1 / k)
+        return Contributions(c, _counted_twice(sums, 1 - 1 / k), n=len(means))
 
     def _sums(self, sums: Sums, n_repeats: int, rise: Losses, scale: Losses, draws: Draws) -> Sums:
-        return _added(sums, self._by_subset(rise, draws) / self._by_subset(scale, draws))
+        values = self._by_subset(rise, draws) / self._by_subset(scale, draws)
+        return _added(sums, values - (rise.whole / scale.whole)[:, None])
 
     def _by_subset(self, losses: Losses, draws: Draws) -> Floats:
         if losses.by_subset is not None:
@@ -61,13 +64,11 @@ class DisjointAccumulator(Accumulator):
         super().__init__(metric, design)
         self.subsets = self._masks = BlockMasks(self.units, True, 2)
 
-    def contributions(self, sums: Sums) -> Contributions:
-        k, (total, count, squares) = self.units.n_blocks, sums
+    def _contributions(self, sums: Sums) -> Contributions:
+        k, (total, count, _) = self.units.n_blocks, sums
         means = total / np.maximum(count, 1)
-        c = (means[:k] + means[k:]) * np.sqrt(k / (k - 1))
-        # Shuffle noise is in both halves. The recipients' spread over repeats tells how much.
-        noise = (squares - total * means)[:k] / np.maximum(count * (count - 1), 1)[:k]
-        twice = float(noise.sum()) if count[k:].any() else 0.0
+        c = (means[:k] + means[k:-1]) * np.sqrt(k / (k - 1))
+        twice = _counted_twice(sums, k / (k - 1)) if count[k:-1].any() else 0.0
         return Contributions(c, twice, n=int(np.count_nonzero(count[:k])))
 
     def _sums(self, sums: Sums, n_repeats: int, rise: Losses, scale: Losses, draws: Draws) -> Sums:
@@ -83,13 +84,22 @@ class DisjointAccumulator(Accumulator):
 
 
 def _added(sums: Sums, values: Floats) -> Sums:
-    """Each subset's total, count and sum of squares. A subset that lacks a class gives NaN."""
+    """Each subset's total, count and sum of squares. A subset that lacks a class gives NaN.
+
+    A last entry, for all rows, counts the repeats.
+    """
+    values = np.pad(values, ((0, 0), (0, 1)))
     defined = np.isfinite(values)
     values = np.where(defined, values, 0)
     new = values.sum(axis=0), defined.sum(axis=0), (values**2).sum(axis=0)
     return tuple(map(np.add, sums, new)) if sums else new
 
 
-def _means(sums: Sums) -> Floats:
-    total, count, _ = sums
-    return np.asarray(total[count > 0] / count[count > 0])
+def _counted_twice(sums: Sums, factor: float) -> float:
+    """The shuffle noise in the subsets' sum of squares, less that in the estimate itself.
+
+    The subsets have each pair's noise twice, and may have been scored in only some of the repeats.
+    """
+    total, count, squares = sums
+    noise = (squares - total**2 / np.maximum(count, 1)) / np.maximum(count * (count - 1), 1)
+    return factor * float(noise @ (1 - count / count[-1] / 2))

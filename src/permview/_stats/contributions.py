@@ -1,7 +1,7 @@
 """What each row, cluster or block adds to an estimate's error, and the interval that follows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +23,7 @@ class Spread(NamedTuple):
 
 @dataclass(frozen=True)
 class Contributions:
-    """`c` has an entry for each unit, and adds up to 0. Its sum of squares is the variance."""
+    """`c` has an entry for each unit, and adds up to about 0. Its sum of squares is the variance."""
 
     c: Floats
     twice: float = 0.0
@@ -36,12 +36,17 @@ class Contributions:
     """How many means the entries were centred on."""
     overlap: float = 1.0
     """How many folds test the same row."""
+    unseen: float = 0.0
+    """Variance that so few rows may well have failed to show."""
 
     @property
     def spread(self) -> Spread:
         size = float(self.c @ self.c)
         df, skew = _shape(self.c)
         variance = max(size - self.twice, size / 4) * self.overlap
+        if self.unseen:
+            seen = variance / (variance + self.unseen)
+            df, skew, variance = df / max(seen, 1 / 3), skew * seen**1.5, variance + self.unseen
         if self.shares is None:
             df = self.n - self.n_means
             return Spread(np.sqrt(variance), df, skew) if df >= 2 else Spread()
@@ -54,11 +59,8 @@ class Contributions:
         """How far the estimate moves when entries beyond `cap` are cut to it, and what is left."""
         assert self.shares is not None
         c = np.minimum(self.c, cap) if cap > 0 else np.maximum(self.c, cap)
-        shift = float(c.sum() / np.broadcast_to(self.shares, c.shape).sum())
-        left = Contributions(
-            c - shift * self.shares, 0, self.shares, self.n, self.n_means, self.overlap
-        )
-        return shift, left
+        shift = float((c - self.c).sum() / np.broadcast_to(self.shares, c.shape).sum())
+        return shift, replace(self, c=c - shift * self.shares, twice=0)
 
 
 def sum_of(parts: Sequence[Contributions]) -> Contributions:

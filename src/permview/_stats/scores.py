@@ -18,6 +18,7 @@ from permview._base.types import Array, Floats, Indices
 from permview._metrics.base import BoundMetric, ScoresSubsets
 from permview._metrics.outputs.responses import Outputs
 from permview._stats.contributions import Contributions, Spread
+from permview._stats.scarce import leverage
 from permview._stats.units import N_BLOCKS, Units, random_sets
 
 PRECISION = 2.0**-12
@@ -112,7 +113,8 @@ def _by_row(metric: BoundMetric, outputs: Outputs) -> Floats:
     losses = metric.losses({name: outputs.get(name)[None] for name in metric.methods}, draws)
     scale = metric.scale(draws)
     gaps = losses.whole / scale.whole * scale.rows - losses.rows
-    return np.asarray(metric.weighted(gaps, draws)[0] / scale.whole)
+    c, factors = metric.weighted(gaps, draws)[0] / scale.whole, leverage(metric.weights)
+    return np.asarray(c if factors is None else c * factors)
 
 
 def _added_up(c: Floats, units: Units) -> Floats:
@@ -133,6 +135,7 @@ def _by_block(
 ) -> Contributions:
     """From each block alone where that is sound, as it is cheaper. Otherwise the jackknife."""
     k, alone = int(blocks.max()) + 1, metric.holds_on_blocks and n_units >= 300
+    alone = alone and leverage(metric.weights) is None
     if k < 2:
         return Contributions(np.zeros(1), n=1)
     if metric.splits == "rows":

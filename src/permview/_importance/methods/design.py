@@ -23,7 +23,10 @@ def design_of(inputs: Inputs) -> Design:
         found,
     )
     options, shared, assumed = inputs.options, rows.shuffle._shared, assumption(found, tested)
-    return Design(options.kind, options.per_row, units, shuffler.n_scored, shared, assumed)
+    said = inputs.scoring.read(
+        {key: each[None] for key, each in inputs.scoring.predictions.items()}
+    )
+    return Design(options.kind, options.per_row, units, shuffler.n_scored, shared, said, assumed)
 
 
 def seen_in_y(inputs: Inputs) -> Dependence | None:
