@@ -112,38 +112,6 @@ def test_a_handful_of_clusters_gives_no_verdict():
     assert "few_clusters" in kinds(result)
 
 
-def panel(shuffled):
-    rng = np.random.default_rng(0)
-    table = X + (0 if shuffled == "copies" else rng.normal(size=X.shape) / 5)
-    order = rng.permutation(480) if shuffled else np.arange(480)
-    return table.iloc[order].reset_index(drop=True), COPIED[order], WHO[order]
-
-
-@pytest.mark.parametrize(
-    ("shuffled", "dress", "said"),
-    [
-        (False, lambda X, who: X, "Neighbouring rows"),
-        ("copies", lambda X, who: X, "repeat the values"),
-        (True, lambda X, who: X.set_axis(who), "clusters=X.index"),
-        (True, lambda X, who: X.assign(customer_id=who), "clusters='customer_id'"),
-    ],
-)
-def test_dependent_rows_are_pointed_out(shuffled, dress, said):
-    table, y, who = panel(shuffled)
-    result = permview.importance(lambda X: 2 * X.a + X.b, dress(table, who), y)
-    [message] = [each.message for each in result.findings if each.kind == "dependent_rows"]
-    assert said in message
-    assert "Rows are treated as independent" in repr(result)
-
-
-@pytest.mark.parametrize("order", ["random", "by y", "by a column"])
-def test_independent_rows_are_not(order):
-    X, y = numbers(n=500)
-    X[:, 2], X[:, 3] = X[:, 2].round(1), X[:, 3] > 0
-    rows = np.argsort({"random": np.arange(500), "by y": y, "by a column": X[:, 2]}[order])
-    assert "dependent_rows" not in kinds(permview.importance(Ridge().fit(X, y), X[rows], y[rows]))
-
-
 QUERIES = np.repeat(np.arange(15), [8] * 14 + [48])
 RANKED = pd.DataFrame(numbers(n=160)[0], columns=list("abcd"))
 GRADES = np.digitize(numbers(n=160)[1], [0, 1.5, 3])

@@ -44,9 +44,9 @@ class Moments(NamedTuple):
     by_unit: Floats
     """Of `rise`, over the pairs that each row or cluster belongs to."""
     squares: float
-    """Of ``rise * rise``."""
+    """Of ``rise * rise``, over the pairs between two units."""
     products: float
-    """Of ``rise * scale``."""
+    """Of ``rise * scale``, over the same pairs."""
 
 
 @dataclass(frozen=True)
@@ -223,8 +223,9 @@ class RowAccumulator(Accumulator):
 
     def _sums(self, sums: Sums, n_repeats: int, rise: Losses, scale: Losses, draws: Draws) -> Sums:
         rises, scales = (self.metric.weighted(each.rows, draws) for each in (rise, scale))
-        products = np.vdot(rises, scales) if len(scales) > 1 else (rises @ scales[0]).sum()
-        by_unit, squares = self.units.credit(rises, draws), float(np.vdot(rises, rises))
+        shared = self.units.between_units(rises, draws)
+        products = np.vdot(shared, scales) if len(scales) > 1 else (shared @ scales[0]).sum()
+        by_unit, squares = self.units.credit(rises, draws), float(np.vdot(shared, shared))
         moments = Moments(by_unit, squares, float(products))
         return self._with_moments(sums, n_repeats, rise.whole, moments, scale, draws)
 
@@ -244,9 +245,9 @@ class RowAccumulator(Accumulator):
             new = self.units.credit(np.broadcast_to(scales, draws.donors.shape), draws)
             known = self._scales_by_repeat[n_repeats] = credited + new
         copies = len(rise) / len(scales)
-        second = np.array([moments.squares, moments.products, np.vdot(scales, scales) * copies])
-        # Clusters share many pairs, which these row-level squares do not describe.
-        second *= draws.paired and self.units.clusters is None
+        shared = self.units.between_units(scales, draws)
+        squares = np.vdot(shared, shared) * len(rise) / len(shared)
+        second = np.array([moments.squares, moments.products, squares]) * draws.paired
         return (
             rises + moments.by_unit,
             known,

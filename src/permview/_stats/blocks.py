@@ -9,6 +9,9 @@ from permview._stats.accumulators import Accumulator, Design, Sums
 from permview._stats.contributions import Contributions
 from permview._stats.units import Units
 
+_TAKEN_OUT = 0.75
+"""Of the noise that is counted twice. It is only an estimate, so all of it can be too much."""
+
 
 class BlockMasks:
     """The subsets for one accumulator. Workers get a copy."""
@@ -102,4 +105,4 @@ def _counted_twice(sums: Sums, factor: float) -> float:
     """
     total, count, squares = sums
     noise = (squares - total**2 / np.maximum(count, 1)) / np.maximum(count * (count - 1), 1)
-    return factor * float(noise @ (1 - count / count[-1] / 2))
+    return _TAKEN_OUT * factor * float(noise @ (1 - count / count[-1] / 2))

@@ -23,7 +23,7 @@ class Spread(NamedTuple):
 
 @dataclass(frozen=True)
 class Contributions:
-    """`c` has an entry for each unit, and adds up to about 0. Its sum of squares is the variance."""
+    """`c` has an entry for each unit, centred on 0. Its sum of squares is the variance."""
 
     c: Floats
     twice: float = 0.0

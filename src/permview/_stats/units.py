@@ -107,10 +107,15 @@ class Units:
         else:
             sums = np.bincount(draws.rows.ravel(), values.ravel(), draws.n_rows)
         if draws.paired:
-            if self.clusters is not None:  # a pair inside one cluster counts once
-                values = values * (self.clusters[draws.partners] != draws.at_rows(self.clusters))
+            values = self.between_units(values, draws)  # a pair inside one cluster counts once
             sums += np.bincount(draws.partners.ravel(), values.ravel(), draws.n_rows)
         return self.by_unit(sums)
+
+    def between_units(self, values: Array, draws: Draws) -> Array:
+        """The pairs' `values`, with 0 for those inside one cluster."""
+        if self.clusters is None:
+            return values
+        return np.asarray(values * (self.clusters[draws.partners] != draws.at_rows(self.clusters)))
 
     def in_each_fold(self, draws: Draws) -> Array:
         """Repeats x folds x rows: the pairs whose recipient is in the fold."""
