@@ -223,7 +223,9 @@ def test_per_row_has_every_row_in_its_place():
 
 def test_testing_the_same_rows_again_does_not_narrow_the_interval():
     once, often = (
-        permview.importance(Ridge(), X, Y, cv=RepeatedKFold(n_repeats=n, random_state=0)).to_frame()
+        permview.importance(
+            Ridge(), X, Y, cv=RepeatedKFold(n_repeats=n, random_state=0), n_repeats=20
+        ).to_frame()
         for n in (1, 4)
     )
     assert 0.85 < (often.high - often.low)[0] / (once.high - once.low)[0] < 1.15
