@@ -3,8 +3,10 @@
 The truth is a feature's importance on new rows, averaged over models that are trained on as many
 rows as a fold is. It is computed with scikit-learn alone.
 
-    python benchmarks/folds.py
+    python benchmarks/folds.py [runs]
 """
+
+import sys
 
 import numpy as np
 from scipy import stats
@@ -16,7 +18,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from permview import PermutationImportance
 
-RUNS = 300
+RUNS = int(sys.argv[1]) if sys.argv[1:] else 300
 ROWS = 200
 SLOPES = [2, 0.5, 0]  # a strong, a weak and a useless feature
 MSE = "neg_mean_squared_error"

@@ -29,6 +29,7 @@ METRICS = {
         "neg_mean_absolute_percentage_error",
     ],
     "binary": [
+        "d2_brier_score",
         "accuracy",
         "balanced_accuracy",
         "precision",
@@ -42,6 +43,7 @@ METRICS = {
         "neg_brier_score",
     ],
     "multiclass": [
+        "d2_brier_score",
         "accuracy",
         "balanced_accuracy",
         "precision_macro",
@@ -120,7 +122,7 @@ def study(case: Case, runs: int) -> pd.DataFrame:
     frames = []
     for n in SIZES:
         for seed in range(runs):
-            result = case.measure(model, *case.draw(rng, n), random_state=seed, n_repeats=10)
+            result = case.measure(model, *case.draw(rng, n), random_state=seed)
             frames.append(result.to_frame().assign(rows=n))
     frame = pd.concat(frames).join(truth.set_index(keys).importance.rename("true"), on=keys)
     drawn = frame.dropna(subset="low")

@@ -107,6 +107,10 @@ HARMLESS = {
     "concatenated": lambda X, y: (X.set_axis(np.arange(N) % 100), y),
     "an id of nothing": lambda X, y: (X.assign(shop_id=WHO), y),
     "a date of nothing": lambda X, y: (X.set_axis(DAYS), y),
+    "often both zero": lambda X, y: (
+        X.assign(c=(X.a > 0) * (WHO % 15), d=(X.a > 0) * (WHO * 7 % 13)),
+        y,
+    ),
     "derived": lambda X, y: (X.assign(c=X.a.round(1), d=X.a.round(1) ** 2), y),
 }
 

@@ -10,22 +10,25 @@ from scipy.special import fdtrc, ndtr
 from permview._base.dependence import FEWEST_RUNS, NEIGHBOURS, Dependence, runs_of
 from permview._base.types import Array, Floats, Indices
 
-LEVEL = 0.001
+_LEVEL = 0.001
 """Of each test. About ten are made, so one table of independent rows in a hundred fails one."""
-_FEWEST_ROWS, _FEWEST_GROUPS = 40, 7
+_LEVEL_FOR_GROUPS = 0.005
+"""Groups that X shows are more likely to matter, and cost less if they do not."""
+_FEWEST_ROWS, _FEWEST_GROUPS = 30, 7
 _FINE_RUNS = 64
 _SMALL = 0.08
 """A lag-1 correlation under this, or an F ratio under 1 plus twice this, hardly adds variance."""
 
 
 def find(
-    candidates: Sequence[Dependence], y: Array, others: Sequence[Floats] = ()
+    candidates: Sequence[Dependence], y: Array, errors: Floats | None = None
 ) -> Dependence | None:
-    """The candidate that adds most variance, of those in which y or any of `others` is alike."""
+    """The candidate that adds most variance, of those in which y, or else `errors`, is alike."""
     if len(y) < _FEWEST_ROWS or not candidates:
         return None
     targets = _as_numbers(y)
-    series = [each for values in (*targets, *others) for each in _level_and_spread(values)]
+    tested = targets if errors is None else [errors]
+    series = [each for values in tested for each in _level_and_spread(values)]
     found = [
         (_along if each.n_runs else _within)(each, series)
         for each in candidates
@@ -78,7 +81,9 @@ def _within(groups: Dependence, series: list[Floats]) -> tuple[float, Dependence
     if n**2 / squares < _FEWEST_GROUPS or len(sizes) > n / 1.2:
         return 0.0, groups
     # Doubled, so that the groups of a panel in order win over runs, which would cut them.
-    return 2 * max((_added(groups.codes, each) for each in series), default=0.0), groups
+    return 2 * max(
+        (_added(groups.codes, each, _LEVEL_FOR_GROUPS) for each in series), default=0.0
+    ), groups
 
 
 def _along(order: Dependence, series: list[Floats]) -> tuple[float, Dependence]:
@@ -111,13 +116,13 @@ def _without_trend(values: Floats, order: Dependence) -> Floats:
     return np.asarray(left / max(left.std(), 0.05))  # far less is only the trend's own bend
 
 
-def _added(codes: Indices, values: Floats) -> float:
+def _added(codes: Indices, values: Floats, level: float = _LEVEL) -> float:
     """An F test. Two rare values can meet by chance, so the largest square is not counted."""
     sizes = np.bincount(codes)
     n, k = len(codes), len(sizes)
     between = float((np.bincount(codes, values) ** 2 / sizes).sum() - np.square(values).max())
     ratio = between / (k - 1) / max((n - between) / (n - k), 1e-9)
-    if ratio < 1 + 2 * _SMALL or fdtrc(k - 1, n - k, ratio) > LEVEL:
+    if ratio < 1 + 2 * _SMALL or fdtrc(k - 1, n - k, ratio) > level:
         return 0.0
     alike = (ratio - 1) / (ratio - 1 + n / k)
     return float((sizes @ sizes / n - 1) * alike**2)  # a loss is a product of two such values
@@ -126,6 +131,6 @@ def _added(codes: Indices, values: Floats) -> float:
 def _added_by_neighbours(values: Floats) -> float:
     products = values[1:] * values[:-1]
     lag_one = min(float(products.sum() - products.max()) / len(values), 0.99)
-    if lag_one < _SMALL or ndtr(-lag_one * np.sqrt(len(values))) > LEVEL:
+    if lag_one < _SMALL or ndtr(-lag_one * np.sqrt(len(values))) > _LEVEL:
         return 0.0
     return 2 * lag_one**2 / (1 - lag_one**2)

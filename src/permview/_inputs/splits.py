@@ -46,14 +46,14 @@ class Tested(NamedTuple):
 
 
 def dependence_of(
-    rows: Rows, y: Array, tested: Tested | None, others: Sequence[Floats] = ()
+    rows: Rows, y: Array, tested: Tested | None, errors: Floats | None = None
 ) -> Dependence | None:
     """`find`, where `rows` may be those of `tested`. Copies of a row are no sign of dependence."""
     if tested is None or np.diff(tested.rows).all():
-        return find(rows.candidates, y, others)
+        return find(rows.candidates, y, errors)
     _, first, copies = np.unique(tested.rows, return_index=True, return_inverse=True)
     candidates = [each.within(first) for each in rows.candidates]
-    found = find(candidates, y[first], [each[first] for each in others])
+    found = find(candidates, y[first], None if errors is None else errors[first])
     return found and found.within(copies)
 
 

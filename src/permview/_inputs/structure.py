@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ import pandas as pd
 from permview._adapters.data import Table, as_table
 from permview._adapters.data.columns import factorize, ordered_values
 from permview._base.dependence import FEWEST_RUNS, NEIGHBOURS, Dependence, runs_of
-from permview._base.types import Floats, Indices
+from permview._base.types import Array, Floats, Indices
 
 _WHO = "subject|patient|participant|person|customer|client|user|household|account|firm|cluster"
 _ID = re.compile(
@@ -24,7 +23,7 @@ _TIME = re.compile(
 _TIME_KINDS = {"datetime64", "datetime", "date", "period"}
 _HEAD_ROWS, _HEAD_COLUMNS = 2_000, 64
 """Columns without a telling name are searched only this far."""
-_MOST_NAMED, _MOST_PAIRED, _MOST_STRETCHES = 6, 10, 12
+_MOST_NAMED, _MOST_PAIRED, _MOST_TRIED, _MOST_STRETCHES = 6, 10, 5, 12
 _FEWEST_TIMES = 2 * FEWEST_RUNS
 _FEWEST_UNNAMED_GROUPS = 25
 """Fewer are as likely to be the levels of a feature, such as the hours of a day."""
@@ -33,10 +32,11 @@ _FEWEST_UNNAMED_GROUPS = 25
 def candidates(table: Table, labels: list[str]) -> tuple[Dependence, ...]:
     """Each way in which the rows may depend on each other, by the look of X."""
     head, n = _head(table), table.n_rows
+    numbers = {at: values for at, each in enumerate(head) if (values := _numbers(each)) is not None}
     found = [*_of_index(table.index), *_of_names(table, labels, head)]
-    found += _repeating_together(table, labels, head)
+    found += _repeating_together(table, labels, numbers)
     if not any(each.n_runs and np.array_equal(each.codes, np.arange(n)) for each in found):
-        stretches = _sorted_stretches(table, head)
+        stretches = _sorted_stretches(table, head, numbers)
         found.append(Dependence(np.arange(n), NEIGHBOURS, FEWEST_RUNS, stretches))
     return tuple(found)
 
@@ -49,6 +49,11 @@ def _head(table: Table) -> list[pd.Series]:
     if table.n_rows > _HEAD_ROWS:
         table = as_table(table.keep(np.arange(_HEAD_ROWS), columns))
     return [table.column(at) for at in columns]
+
+
+def _numbers(column: pd.Series) -> Floats | None:
+    is_text = column.dtype == object and isinstance(column.iat[0], str)
+    return None if is_text else ordered_values(column)
 
 
 def _of_index(index: pd.Index | None) -> Iterator[Dependence]:
@@ -76,7 +81,7 @@ def _of_names(table: Table, labels: list[str], head: list[pd.Series]) -> Iterato
 def _holds_times(column: pd.Series) -> bool:
     if column.dtype.kind in "Mfiub":
         return bool(column.dtype.kind == "M")
-    return pd.api.types.infer_dtype(column.iloc[:20]) in _TIME_KINDS
+    return pd.api.types.infer_dtype(column.array[:20]) in _TIME_KINDS
 
 
 def _ranks(column: pd.Series) -> Indices:
@@ -93,13 +98,11 @@ def _groups(labels: pd.Series, name: str) -> Iterator[Dependence]:
         yield Dependence(codes, f"Rows with the same {name}")
 
 
-def _repeating_together(table: Table, labels: list[str], head: list[pd.Series]) -> list[Dependence]:
+def _repeating_together(
+    table: Table, labels: list[str], numbers: dict[int, Floats]
+) -> list[Dependence]:
     """Two unrelated measurements repeat together only if rows describe the same thing."""
-    codes = {
-        at: pd.factorize(values, use_na_sentinel=False)[0]
-        for at, column in enumerate(head)
-        if (values := ordered_values(column)) is not None
-    }
+    codes = {at: pd.factorize(each, use_na_sentinel=False)[0] for at, each in numbers.items()}
     levels = {at: int(each.max()) + 1 for at, each in codes.items()}
     share = min(_HEAD_ROWS / table.n_rows, 1)
     repeating = [at for at in codes if 12 <= levels[at] <= len(codes[at]) * (1 - share / 3)]
@@ -108,13 +111,16 @@ def _repeating_together(table: Table, labels: list[str], head: list[pd.Series]) 
     kept = {pair: _share_distinct(codes[pair[0]], codes[pair[1]]) for pair in pairs}
     for pair in sorted(
         (pair for pair in kept if kept[pair] <= 1 - share / 3), key=kept.__getitem__
-    ):
-        if _are_related(*(ordered_values(head[at]) for at in pair)):
+    )[:_MOST_TRIED]:
+        if _are_related(*(numbers[at] for at in pair)):
             continue
         first, second = (table.codes((at,)) for at in pair)
         joint = pd.factorize(first * len(first) + second)[0]
-        if _share_distinct(first, second) > 2 / 3 or joint.max() < _FEWEST_UNNAMED_GROUPS - 1:
+        if _share_distinct(first, second) > 2 / 3:
             break
+        sizes = np.bincount(joint)  # one large group is a common value, such as two zeros
+        if len(sizes) < _FEWEST_UNNAMED_GROUPS or sizes.max() > len(joint) / 8:
+            continue
         names = " and ".join(repr(labels[at]) for at in sorted(pair))
         return [Dependence(joint, f"Rows with the same {names}")]
     return []
@@ -127,11 +133,11 @@ def _share_distinct(first: Indices, second: Indices) -> float:
     return len(pd.unique(first * n + second)) / len(pd.unique(first * n + anew))
 
 
-def _are_related(first: Any, second: Any) -> bool:
+def _are_related(first: Floats, second: Floats) -> bool:
     """Whether one changes smoothly with the other, as a derived column does."""
     pairs = np.unique(np.nan_to_num(first) + 1j * np.nan_to_num(second))
-    ranks = pd.DataFrame({"first": pairs.real, "second": pairs.imag}).rank().to_numpy()
-    for by, other in (ranks.T, ranks.T[::-1]):
+    ranks = [np.searchsorted(np.sort(each), each) for each in (pairs.real, pairs.imag)]
+    for by, other in (ranks, ranks[::-1]):
         # Ties are in no order, and a function of both x and -x must count as smooth too.
         along = other[np.lexsort((other * 2_654_435_761 % 1_009, by))] - other.mean()
         if any(_lag_one(each) > 0.7 for each in (along, np.abs(along))):
@@ -144,18 +150,21 @@ def _lag_one(values: Floats) -> float:
     return float(values[1:] @ values[:-1] / (values @ values or 1))
 
 
-def _sorted_stretches(table: Table, head: list[pd.Series]) -> Indices | None:
+def _sorted_stretches(
+    table: Table, head: list[pd.Series], numbers: dict[int, Floats]
+) -> Indices | None:
     """If X is sorted by some columns, the stretches of rows within which they change little."""
     changes = np.zeros(table.n_rows, dtype=bool)
-    for at in [at for at, column in enumerate(head) if _is_sorted(column)][:_MOST_STRETCHES]:
-        if _is_sorted(column := table.column(at)):
-            changes[1:] |= np.diff(factorize(column)[0]) != 0
+    starts = (numbers[at] if at in numbers else factorize(x)[0] for at, x in enumerate(head))
+    for at in [at for at, start in enumerate(starts) if _is_sorted(start)][:_MOST_STRETCHES]:
+        column = table.column(at)
+        codes, values = factorize(column)[0], _numbers(column)
+        if _is_sorted(codes if values is None else values):
+            changes[1:] |= np.diff(codes) != 0
     return _stretches(np.cumsum(changes)) if changes.any() else None
 
 
-def _is_sorted(column: pd.Series) -> bool:
-    values = ordered_values(column)
-    steps = factorize(column)[0] if values is None else values
+def _is_sorted(steps: Array) -> bool:
     return not ((steps[1:] > steps[:-1]).any() and (steps[1:] < steps[:-1]).any())
 
 

@@ -37,7 +37,7 @@ def seen_in_y(inputs: Inputs) -> Dependence | None:
 def _seen_in_errors(inputs: Inputs) -> Dependence | None:
     """A strong feature that changes from row to row can hide the dependence in y."""
     errors, y = _errors(inputs), inputs.scoring.outputs.targets.labels.y
-    return None if errors is None else dependence_of(inputs.rows, y, inputs.tested, [errors])
+    return None if errors is None else dependence_of(inputs.rows, y, inputs.tested, errors)
 
 
 def _errors(inputs: Inputs) -> Floats | None:
