@@ -134,9 +134,12 @@ def _share_distinct(first: Indices, second: Indices) -> float:
 
 
 def _are_related(first: Floats, second: Floats) -> bool:
-    """Whether one changes smoothly with the other, as a derived column does."""
+    """Whether the pairs fill a grid, or one value changes smoothly with the other."""
     pairs = np.unique(np.nan_to_num(first) + 1j * np.nan_to_num(second))
-    ranks = [np.searchsorted(np.sort(each), each) for each in (pairs.real, pairs.imag)]
+    ranks = [np.unique(each, return_inverse=True)[1] for each in (pairs.real, pairs.imag)]
+    cells = ranks[0] * (len(pairs) + 1) + ranks[1]
+    if np.isin(cells + 1, cells).mean() > 0.5:
+        return True
     for by, other in (ranks, ranks[::-1]):
         # Ties are in no order, and a function of both x and -x must count as smooth too.
         along = other[np.lexsort((other * 2_654_435_761 % 1_009, by))] - other.mean()
