@@ -49,6 +49,7 @@ def test_the_published_breast_cancer_figures():
         tree,
         X_test,
         y_test,
+        scoring=None,
         kind="relative",
         n_repeats=1,
         shuffle=lambda n_rows, _: np.random.RandomState(42).permutation(n_rows),

@@ -46,7 +46,7 @@ def test_examples_have_the_frames_labels_and_a_rare_class():
     detail = describe(
         _job(LogisticRegression().fit(frame, y), frame, y, {}, True)._engine.plan,
         "0",
-        "accuracy",
+        "d2_brier_score",
     )
     assert [row.label for row in detail.rows] == [f"loan {row.row}" for row in detail.rows]
     assert {row.truth for row in detail.rows} == {"True", "False"}

@@ -10,8 +10,10 @@ from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 import permview
+from permview._importance.api import _job
 from permview._inputs import read_inputs
 from permview._inputs.options import Options
+from permview._run.waiting import finish
 
 BRIER = "d2_brier_score"
 
@@ -136,3 +138,21 @@ def test_what_auto_means():
 def test_the_estimator_keeps_the_models_score():
     model, X, y = fitted()
     assert permview.PermutationImportance(model).fit(X, y).scores_[0] == model.score(X, y)
+
+
+def test_segments_of_one_class_are_left_out_in_one_finding():
+    model, X, y = fitted()
+    by = np.where(X[:, 0] < 0, "mixed", np.where(y, "all", "none"))
+    result = permview.importance(model, X, y, n_repeats=2, by=by)
+    [message] = [each.message for each in result.findings if each.kind == "segment_left_out"]
+    assert list(result.segments) == ["mixed"]
+    assert all(word in message for word in ("'all'", "'none'", "neg_brier_score"))
+
+
+@pytest.mark.parametrize("cv", [None, 3])
+def test_a_variant_of_a_job_equals_a_new_run(cv):
+    model, X, y = fitted()
+    finish(job := _job(model, X, y, {"cv": cv, "n_repeats": 2}, live=False))
+    own, wanted = finish(job.variant(scoring=None)), record(model, X, y, cv=cv, scoring=None)
+    assert own.metrics == ["accuracy"]
+    np.testing.assert_array_equal(own.first.importances, wanted.first.importances)

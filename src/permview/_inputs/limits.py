@@ -64,7 +64,7 @@ def check_per_row(metrics: Sequence[BoundMetric], sampled: bool) -> None:
         if not metric.is_row_mean:
             raise ValueError(
                 f"per_row=True needs a mean of per-row losses, which {metric.name} is not. Use "
-                "scoring='accuracy', 'neg_log_loss', 'neg_brier_score', 'r2', "
+                "scoring='d2_brier_score', 'accuracy', 'neg_log_loss', 'r2', "
                 "'neg_mean_squared_error', 'neg_mean_absolute_error' or 'prediction'."
             )
 

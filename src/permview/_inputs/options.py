@@ -29,9 +29,10 @@ class Options:
         The columns or groups to measure. None measures all.
     groups : dict, "correlated", "onehot", a list of these, or array, default None
         Columns to shuffle together and show as one. An array is a mask over one row of X.
-    clusters : array, or the name of a column or index level, default None
+    clusters : array, the name of a column or index level, or False, default None
         One label per row. Rows that share a label, such as one customer's, count as one
-        observation, and stay in one fold. For a ranker these are the queries.
+        observation, and stay in one fold. For a ranker these are the queries. None allows for
+        the groups or series that it finds. False treats rows as independent.
     cv : int, splitter or iterable of splits, default None
         Fit a clone on each fold's training rows, and measure it on its test rows.
     fit_params : dict, default None

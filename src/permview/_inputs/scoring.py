@@ -13,7 +13,8 @@ from permview._adapters.data import Table
 from permview._adapters.data.truth import Truth
 from permview._adapters.models import Model
 from permview._adapters.models.checks import check_offsets
-from permview._base.finding import Finding, one_of_each_kind
+from permview._base.errors import some
+from permview._base.finding import Finding, one_of_each_kind, with_tip
 from permview._base.types import Indices
 from permview._base.warnings import Caught, catching
 from permview._inputs.limits import check_kind
@@ -122,17 +123,20 @@ class Scoring:
         """The same metrics within each segment that they can score."""
         if self._options.max_samples is not None:
             raise ValueError("by needs every row in every repeat. Leave out max_samples.")
+        left_out: dict[str, list[Any]] = {}
         for code, label in enumerate(labels):
             if not len(rows := np.flatnonzero(codes == code)):
                 continue
             try:
                 own = self._bind(rows)
             except (ValueError, ZeroDivisionError) as error:
-                cause = str(error).rstrip(".")
-                message = f"Segment {label!r} is left out, as it cannot be scored: {cause}."
-                self.findings.append(Finding("segment_left_out", (), message))
+                left_out.setdefault(str(error).rstrip("."), []).append(label)
             else:
                 self.segments[label] = [InSegment(each, rows, len(codes)) for each in own]
+        for cause, names in left_out.items():
+            which = f"Segments {some(names)} are" if names[1:] else f"Segment {names[0]!r} is"
+            message = with_tip(f"{which} left out, as the metric fails there.", f"{cause}.")
+            self.findings.append(Finding("segment_left_out", (), message))
 
     def _folds_left_out(self) -> list[Finding]:
         return [

@@ -172,7 +172,7 @@ def _metrics(name: str, wanted: Any, outputs: Outputs) -> list[BoundMetric]:
             else LabelChanges(targets, outputs.get(targets.first_of("predict")))
         )
         return [_scored(output, name, outputs)]
-    if standard == D2Brier.scorer:  # scikit-learn has it only from version 1.8
+    if standard == D2Brier.scorer and not targets.multilabel:  # scikit-learn 1.6 lacks it
         return [_scored(D2Brier(targets), name, outputs)]
     scorer = get_scorer(wanted)
     if not recognise.is_from_make_scorer(scorer):

@@ -163,7 +163,7 @@ def test_text_columns():
     words = make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(X.note, y)
     expected = naive.importances(lambda table: words.score(table.note, y), X[["note"]], 3)
     for documents in (X.note, X.note.tolist(), X.note.to_numpy()):
-        result = permview.importance(words, documents, y, n_repeats=3)
+        result = permview.importance(words, documents, y, scoring=None, n_repeats=3)
         np.testing.assert_allclose(result.importances, expected, atol=1e-12)
 
 

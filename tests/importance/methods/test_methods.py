@@ -48,7 +48,7 @@ def test_shapley_gives_xor_a_quarter_each():
     gates = np.random.default_rng(0).integers(2, size=(2000, 3))
     xor = gates[:, 0] ^ gates[:, 1]
     result = permview.importance(
-        DecisionTreeClassifier().fit(gates, xor), gates, xor, method=Shapley()
+        DecisionTreeClassifier().fit(gates, xor), gates, xor, scoring=None, method=Shapley()
     )
     np.testing.assert_allclose(result.importances_mean, [0.25, 0.25, 0], atol=0.01)
     assert result.to_frame().verdict.tolist() == ["helps", "helps", "no effect"]
