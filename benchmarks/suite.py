@@ -23,7 +23,7 @@ from threadpoolctl import threadpool_limits
 import permview
 from benchmarks import models, tables
 from benchmarks.models import ENTRIES, FIRST, SECOND
-from benchmarks.speed import Case, print_table, run_permview, run_sklearn, times
+from benchmarks.speed import Case, print_table, run_permview, run_sklearn, times, warm_up
 
 REPEATS, DEFAULT_REPEATS, QUICK_REPEATS = 30, 5, 1
 """scikit-learn makes `DEFAULT_REPEATS` unless it is told otherwise."""
@@ -52,7 +52,7 @@ def reference(case, clock, repeats, made):
 
 def warm_time(run, clock):
     """The median of three runs, after one that loads the compiled code. Long runs are made once."""
-    seconds, result = [], run()
+    seconds, result = [], warm_up(run)
     while len(seconds) < 3 and sum(seconds) < 1:
         started = clock()
         result = run()

@@ -2,6 +2,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from permview._importance.compute import fused
+from permview._predict.compose import new_values
 from permview._predict.families import trees
 
 
@@ -11,4 +12,5 @@ def compile_small_jobs():
     with pytest.MonkeyPatch.context() as patch, threadpool_limits(1):
         patch.setattr(trees, "MIN_WALKS", 0)
         patch.setattr(fused, "MIN_VALUES", 0)
+        patch.setattr(new_values, "FEWEST_ROWS", 0)
         yield

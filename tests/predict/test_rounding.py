@@ -9,24 +9,28 @@ from scipy.stats import rankdata
 from sklearn import ensemble, linear_model
 from sklearn.base import clone, is_classifier
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.compose import TransformedTargetRegressor
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.decomposition import PCA
-from sklearn.impute import SimpleImputer
+from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF, WhiteKernel
+from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.inspection import permutation_importance
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics import make_scorer
-from sklearn.naive_bayes import GaussianNB
+from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, Normalizer, StandardScaler
 from sklearn.svm import SVC, SVR
+from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
 import permview
 from permview._adapters.data import as_table
 from permview._predict.base import Request
-from permview._predict.families import tiled
+from permview._predict.families import tiled, trees
 from permview._predict.families.neighbours.search import _shortlist
 from permview._predict.hard_rows import hard_requests
 from tests.predict.kit import pick, shuffled_copies
@@ -43,6 +47,9 @@ MLP = {"max_iter": 15, "learning_rate_init": 0.02, "random_state": 0}
 CAT = {"iterations": 8, "verbose": 0, "allow_writing_files": False, "thread_count": 1}
 LIGHT = FEW | {"min_child_samples": 3, "verbose": -1, "n_jobs": 1}
 FOREST = ensemble.RandomForestRegressor(**FEW)
+BRANCHES = make_column_transformer(
+    (Normalizer(), [0, 1]), (KNNImputer(), [1, 2]), remainder="passthrough"
+)
 
 
 def with_sum(X):
@@ -73,7 +80,22 @@ MODELS = [
     ("combined", CalibratedClassifierCV(LGBMClassifier(**LIGHT), cv=2, method="isotonic")),
     ("combined", ensemble.VotingRegressor([("forest", FOREST), ("ridge", linear_model.Ridge())])),
     ("combined", TransformedTargetRegressor(FOREST, func=np.log, inverse_func=np.exp)),
-    ("batched", GaussianNB()),
+    ("linear", GaussianNB()),
+    ("linear", make_pipeline(SimpleImputer(), MinMaxScaler(), MultinomialNB())),
+    ("linear", SVC(kernel="linear")),
+    ("linear", SVR(kernel="linear")),
+    (
+        "rbf",
+        GaussianProcessRegressor(
+            2 * RBF([1, 2, 3, 4]) + 1 + WhiteKernel(), optimizer=None, normalize_y=True
+        ),
+    ),
+    ("trees after the real steps", make_pipeline(PCA(3), FOREST)),
+    ("trees after the changed", make_pipeline(KNNImputer(), LGBMClassifier(**LIGHT))),
+    ("trees after the changed", make_pipeline(BRANCHES, FOREST)),
+    ("linear after the changed", make_pipeline(BRANCHES, linear_model.Ridge())),
+    ("batched", DecisionTreeClassifier(max_depth=3, random_state=0)),
+    ("batched", QuadraticDiscriminantAnalysis(reg_param=0.1)),
     ("batched", linear_model.RANSACRegressor(random_state=0)),
 ]
 ODD_VALUES = {
@@ -93,6 +115,7 @@ each_model = pytest.mark.parametrize(
 
 @pytest.fixture(autouse=True)
 def compile_small_tiles(monkeypatch):
+    monkeypatch.setattr(trees, "MIN_WALKS", 4_000)  # which leaves one tree to the model
     monkeypatch.setattr(tiled, "MIN_NANOSECONDS", 0)
 
 

@@ -48,15 +48,20 @@ class Batched(Evaluator):
     name = "batched"
 
     def __init__(
-        self, baseline: Baseline, noise: float | None = 0.0, call_seconds: float = 0
+        self,
+        baseline: Baseline,
+        noise: float | None = 0.0,
+        call_seconds: float = 0,
+        read: Any = None,
     ) -> None:
         """`noise` is how far rounding was seen to move a prediction with its place in the batch.
 
         None says that it cannot, so that even a change in the last digit is real. `call_seconds`
-        is the processor time of a call with hardly any rows.
+        is the processor time of a call with hardly any rows. `read`, if known, is a sparse matrix
+        by columns: the cells of X on which each row's prediction depends.
         """
         self.baseline, self._noise = baseline, noise
-        self._call_seconds = call_seconds
+        self._call_seconds, self._read = call_seconds, read
         self._largest = max(1, min(BATCH_ROWS, BATCH_BYTES // max(baseline.table.row_bytes, 1)))
         self._size = self._smallest = min(baseline.table.n_rows, self._largest)
         self._codes: dict[Columns, Array | None] = {}
@@ -86,10 +91,13 @@ class Batched(Evaluator):
         own, donors = request.recipients, request.donors
         is_few = donors.size < min(self.baseline.table.n_rows, 64)
         codes = None if is_few else self._repeated_values(request.columns)
-        if codes is None:
+        if codes is None and self._read is None:
             return Work(request.columns, own.ravel(), donors.ravel(), own, None, None)
+        codes = np.arange(self.baseline.table.n_rows) if codes is None else codes
         given = codes[donors]
         moved = given != codes[own]
+        if self._read is not None:
+            moved &= self._reading(request.columns)[own]
         rows, donors = own[moved], donors[moved]
         copies, distinct = pd.factorize(rows * len(codes) + given[moved])
         first = np.empty(len(distinct), dtype=np.intp)
@@ -103,6 +111,13 @@ class Batched(Evaluator):
             rows = work.rows[part := slice(start, start + self._largest)]
             swap = Swap(slice(0, len(rows)), work.columns, work.donors[part])
             yield part, self.baseline.table.take(rows, [swap])
+
+    def _reading(self, columns: Columns) -> Array:
+        """Which rows read any of these columns."""
+        reading, read = np.zeros(self.baseline.table.n_rows, dtype=bool), self._read
+        for column in columns:
+            reading[read.indices[read.indptr[column] : read.indptr[column + 1]]] = True
+        return reading
 
     def _repeated_values(self, columns: Columns) -> Array | None:
         """A code for each row's value, where values repeat enough for that to save work."""

@@ -11,14 +11,17 @@ from permview._metrics.base import BoundMetric
 from permview._predict.advice import advise
 from permview._predict.base import Baseline, Evaluator, Unsupported, Workload
 from permview._predict.batched import Batched
+from permview._predict.compose.after_branches import branches_path
 from permview._predict.compose.combined import combined_path
 from permview._predict.compose.pipeline import pipeline_path
 from permview._predict.compose.real_steps import real_steps_path
 from permview._predict.compose.text_categories import text_categories_path
 from permview._predict.families import FAMILY_PATHS, FastPath
+from permview._predict.families.trees.one_tree import columns_read
 from permview._predict.hard_rows import hard_requests
 from permview._predict.plain import Plain
 from permview._predict.probe import Probed, probe
+from permview._predict.rehearsal import rehearsed
 from permview._predict.rounding import check_shuffles
 
 __all__ = ["Choice", "Workload", "choose"]
@@ -121,16 +124,17 @@ class _Chooser:
 
     def _paths(self) -> Iterator[FastPath]:
         yield partial(pipeline_path, chooser=self)
-        yield from FAMILY_PATHS
+        yield from (partial(rehearsed, each) for each in FAMILY_PATHS)
         yield partial(text_categories_path, chooser=self)
         yield partial(combined_path, chooser=self)
+        yield partial(branches_path, chooser=self)
         yield partial(real_steps_path, chooser=self)
 
     def _batched(
         self, baseline: Baseline, workload: Workload, why: Unsupported, prefix: str = ""
     ) -> Batched:
         found = self.row_by_row(baseline, workload)
-        evaluator = Batched(baseline, 2 * found.noise, found.call_seconds)
+        evaluator = Batched(baseline, 2 * found.noise, found.call_seconds, columns_read(baseline))
         evaluator.remark, evaluator.obstacles = f"{prefix}{why}", why.obstacles
         evaluator.findings = found.findings
         return evaluator

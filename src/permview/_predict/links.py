@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import special
@@ -22,6 +22,9 @@ class Link:
     """A binary classifier predicts its second class above this margin."""
     log_odds: bool = True
     """Whether the margins are on that scale, where errors fade as probabilities near 0 or 1."""
+
+    gives_nan: ClassVar[bool] = False
+    """Whether `apply` marks with NaN the scores that it leaves to the model."""
 
     def gives_labels(self, method: str) -> bool:
         return self.classes is not None and method == "predict"

@@ -18,7 +18,7 @@ from scipy import sparse
 
 from permview._adapters.data import Swap, Table, as_array
 from permview._adapters.models import as_model
-from permview._base.finding import Finding
+from permview._base.finding import Finding, with_tip
 from permview._base.types import Array, Columns, Indices, Predictions
 from permview._predict.base import Baseline, Request
 from permview._predict.batched import Batched
@@ -47,8 +47,10 @@ _RANDOM = Finding(
 _NAN = Finding(
     "nan_output",
     (),
-    "The model's scores are NaN for some shuffled rows, so its labels for those mean nothing. Put "
-    "the columns that depend on each other in one of groups=.",
+    with_tip(
+        "The model's scores are NaN for some shuffled rows, so its labels for those mean nothing.",
+        "Put the columns that depend on each other in one of groups=.",
+    ),
 )
 
 

@@ -17,7 +17,7 @@ from sklearn.model_selection import (
 )
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import MultiOutputClassifier, MultiOutputRegressor
-from sklearn.naive_bayes import GaussianNB
+from sklearn.naive_bayes import BernoulliNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import QuantileTransformer, StandardScaler
@@ -46,7 +46,7 @@ CLASSIFIERS = {
     "soft": (ensemble.VotingClassifier(TREES, voting="soft", weights=[1, 2]), "trees"),
     "hard": (ensemble.VotingClassifier([*BOTH, ("gone", "drop")]), "trees, linear"),
     "slow member": (
-        ensemble.VotingClassifier([*TREES, ("bayes", GaussianNB())], voting="soft"),
+        ensemble.VotingClassifier([*TREES, ("bayes", BernoulliNB())], voting="soft"),
         "trees, batched",
     ),
     "stacked on a tree": (
@@ -187,6 +187,6 @@ def test_slow_members_and_subclasses_are_left_to_the_model():
         pass
 
     X, y, X_test, _ = awkward(0, 2)
-    slow = CalibratedClassifierCV(GaussianNB(), cv=2).fit(X, y)
+    slow = CalibratedClassifierCV(BernoulliNB(), cv=2).fit(X, y)
     assert pick(slow, X_test).reason == "batched: this model has no faster path"
     assert "may not predict as" in pick(Mine(TREES, voting="soft").fit(X, y), X_test).reason

@@ -8,7 +8,7 @@ from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_selection import SelectKBest
-from sklearn.impute import KNNImputer, SimpleImputer
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.naive_bayes import BernoulliNB
 from sklearn.pipeline import make_pipeline, make_union
@@ -77,7 +77,6 @@ def test_polars_gives_the_same_numbers():
     [
         pre.Normalizer(),
         pre.PolynomialFeatures(),
-        KNNImputer(),
         pre.FunctionTransformer(lambda X: X[:, ::-1]),
     ],
     ids=type,
@@ -141,7 +140,7 @@ def test_a_branch_that_mixes_columns(seed):
     X, y, X_test, _ = awkward(seed, classes=2)
     branches = make_column_transformer((pre.Normalizer(), [0, 1]), remainder="passthrough")
     model = make_pipeline(pre.StandardScaler(), branches, clone(LAST["trees"])).fit(X, y)
-    assert_like_model(model, X_test, seed, "trees after the real steps")
+    assert_like_model(model, X_test, seed, "trees after the changed branches")
 
 
 def test_a_booster_predicts_the_mixtures_itself():

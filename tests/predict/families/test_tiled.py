@@ -199,7 +199,7 @@ def test_catboost_leaves_no_files(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("model", "reason"),
     [
-        (SVC(kernel="poly"), "only the RBF kernel"),
+        (SVC(kernel="poly"), "the RBF kernel"),
         (KNeighborsClassifier(metric="cosine"), "only Euclidean and Manhattan"),
         (KNeighborsClassifier(p=3), "only Euclidean and Manhattan"),
         (KNeighborsClassifier(weights=np.exp), "a function of its own"),

@@ -18,6 +18,7 @@ import permview
 from permview._importance.compute.job import ImportanceJob
 from permview._inputs.options import Options
 from permview._inputs import read_inputs
+from permview._predict.jit.loading import wait_for_compilers
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge
 
@@ -41,12 +42,17 @@ def output(code, before="", **environment):
     return subprocess.check_output(command, env=os.environ | environment, text=True).splitlines()
 
 
-def test_numba_is_loaded_for_large_jobs_only_and_compiles_once(tmp_path):
-    code = "run(forest, 1); run(Ridge(), 1); print('numba' in sys.modules); run(forest, 10)"
-    small, linear, loaded, first = output(code, NUMBA_CACHE_DIR=str(tmp_path))
+FIRST_CALLS = """
+run(forest, 1); run(Ridge(), 1); run(forest, 10); print("numba" in sys.modules)
+wait_for_compilers()
+"""
+
+
+def test_the_first_call_does_not_wait_and_all_kernels_compile_once(tmp_path):
+    small, linear, first, loaded = output(FIRST_CALLS, NUMBA_CACHE_DIR=str(tmp_path))
     assert small.startswith("batched") and "too small" in small
     assert linear.startswith("linear") and loaded == "False"
-    assert first.startswith("trees") and first.endswith("compiling")
+    assert first.startswith("batched: the compiled code was not ready")
     [second] = output("run(forest, 10)", NUMBA_CACHE_DIR=str(tmp_path))
     assert second.startswith("trees") and "compiling" not in second
 
@@ -59,7 +65,8 @@ def test_runs_without_numba():
 
 
 def test_runs_with_the_compiler_switched_off():
-    [engine] = output("run(forest, 10)", NUMBA_DISABLE_JIT="1")
+    code = "run(forest, 10); wait_for_compilers(); run(forest, 10)"
+    _, engine = output(code, NUMBA_DISABLE_JIT="1")
     assert engine.startswith("batched") and "numba" in engine
 
 
@@ -77,8 +84,7 @@ steps, shown = engine.steps(), []
 for _ in range(2):
     next(steps)
     print(engine.snapshot("running").engine, "numba" in sys.modules, sep="; ")
-for compiler in sys.modules["permview._predict.jit.loading"]._compilers.values():
-    compiler.join()
+wait_for_compilers()
 sys.modules["numba.core.compiler"].compile_extra = None  # so it must come from the cache
 for _ in steps:
     shown.append(np.isfinite(engine.snapshot("running").estimates[0].importances).sum())
@@ -100,7 +106,7 @@ def test_the_wait_for_a_compiler_can_be_abandoned(monkeypatch):
     monkeypatch.setattr(loading, "_compilers", {})
     watching = loading.watched_by(loading.Watcher(notes.append))
     with watching, stopping_when(lambda: True), pytest.raises(Abandoned):
-        loading.compile_elsewhere("module", "name", ())
+        loading.compile_elsewhere("module", "name", (), lambda: False)
     done.set()
     assert notes == ["compiling"]
 

@@ -2,14 +2,14 @@
 
 import copy
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from permview._adapters.models.declared import DECLARING, sources
-from permview._adapters.models.wrappers import class_name, is_a, known_name
+from permview._adapters.models.wrappers import chain, class_name, is_a, known_name
 from permview._base.errors import Unsupported
 
 Origins = list[frozenset[int]]
@@ -29,6 +29,12 @@ _BY_COLUMN = {f"sklearn.{name}" for name in _SKLEARN.split()} | {
 _SKRUB = "DatetimeEncoder Drop MinHashEncoder PassThrough StringEncoder ToCategorical"
 _BY_CELL = {f"skrub.{name}" for name in _SKRUB.split()}
 """skrub's own encoders for one column that read each cell alone."""
+
+
+_ACROSS_COLUMNS = """CountVectorizer HashingVectorizer Normalizer PolynomialFeatures
+TfidfTransformer TfidfVectorizer TruncatedSVD"""
+_BY_ROW = {f"sklearn.{name}" for name in _ACROSS_COLUMNS.split()}
+"""Steps that read each row alone. If they are given one column, all that they make is its own."""
 
 
 def trace(steps: Iterable[Any], inputs: Origins, *, sure: bool = False) -> Origins:
@@ -77,20 +83,31 @@ def _is_elementwise(step: Any) -> bool:
     return is_a(step, "FunctionTransformer") and isinstance(step.func, np.ufunc | None)
 
 
+def branch_inputs(step: Any, width: int) -> Iterator[list[int]]:
+    """The positions of the columns that each branch of a ColumnTransformer is given."""
+    left = set(range(width))
+    for name, _, selection in step.transformers_:
+        # In scikit-learn 1.6, reading the remainder's own selection gives a warning.
+        positions = sorted(left) if name == "remainder" else _positions(step, selection, width)
+        left -= set(positions)
+        yield positions
+
+
 def _by_branch(step: Any, inputs: Origins, sure: bool) -> Origins:
     outputs: Origins = []
-    left = set(range(len(inputs)))
-    for name, branch, selection in step.transformers_:
-        # In scikit-learn 1.6, reading the remainder's own selection gives a warning.
-        rest = name == "remainder"
-        positions = sorted(left) if rest else _positions(step, selection, len(inputs))
-        left -= set(positions)
+    branches = zip(step.transformers_, branch_inputs(step, len(inputs)), strict=True)
+    for (name, branch, _), positions in branches:
         chosen, span = [inputs[position] for position in positions], step.output_indices_[name]
-        if len(chosen) == 1 and not sure:  # what is made from one column, such as words, is its own
+        if len(chosen) == 1 and (not sure or _is_by_row(branch)):  # such as a text's words
             outputs += chosen * (span.stop - span.start)
         elif span.stop > span.start:
             outputs += _through(branch, chosen, sure)
     return outputs
+
+
+def _is_by_row(branch: Any) -> bool:
+    steps = chain(branch)
+    return bool(steps) and all(known_name(step, _BY_ROW) for step in steps)
 
 
 def _positions(step: Any, selection: Any, width: int) -> list[int]:

@@ -1,4 +1,4 @@
-"""Lets a watched run start on a slower evaluator while the kernels of a faster one get ready.
+"""Lets a run start on a slower evaluator while the kernels of a faster one get ready.
 
 The run then starts again, so that its numbers do not depend on when that was. The early repeats
 stay on show until the new ones have caught up.
@@ -10,6 +10,9 @@ from contextlib import AbstractContextManager, contextmanager
 from permview._importance.compute.state import RunState
 from permview._importance.methods import Plan
 from permview._predict.jit.loading import Watcher, watched_by
+
+BLOCKING_CALLS_WAIT = False
+"""Whether a run that nobody watches waits for the compiler. Tests do, to know which path ran."""
 
 
 class WarmUp:
@@ -27,9 +30,11 @@ class WarmUp:
     def choosing(self, announce: Callable[[str], None]) -> Iterator[None]:
         """Inside, fast paths that are not ready refuse."""
         hurried = not self._plan.description.exact  # which would take a slow path too long
-        watcher = Watcher(announce, hurried and self._chosen is None, hurried)
+        watcher = Watcher(announce, self._watched and hurried and self._chosen is None, hurried)
         self._chosen = watcher
-        with watched_by(watcher if self._watched else None):
+        with watched_by(
+            watcher if self._watched or (hurried and not BLOCKING_CALLS_WAIT) else None
+        ):
             yield
 
     @property

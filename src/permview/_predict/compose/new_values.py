@@ -13,7 +13,8 @@ from sklearn.utils import get_tags
 
 from permview._adapters.data import Table, as_array, as_table
 from permview._adapters.models import Model
-from permview._base.types import Array, Indices, Predictions
+from permview._adapters.models.wrappers import class_name
+from permview._base.types import Array, Columns, Indices, Predictions
 from permview._predict.base import Baseline, Evaluator, Request, Unsupported, Workload
 from permview._predict.batched import Batched, Work
 from permview._predict.compose.base import Chooser, in_chunks
@@ -27,6 +28,12 @@ FORESTS = [
 MOST_COLUMNS = 200
 """Each extra row is laid out in full, and with more columns that is as slow as the forest."""
 EXTRA_BYTES = 32 << 20
+FEWEST_ROWS = 2_000
+"""The forest predicts fewer in the time that it takes to lay it out."""
+
+
+def takes_new_values(model: Any) -> bool:
+    return class_name(type(model)) in FORESTS and model.n_features_in_ <= MOST_COLUMNS
 
 
 class ForestOnNewValues(Evaluator):
@@ -45,6 +52,8 @@ class ForestOnNewValues(Evaluator):
         return in_chunks(self._predict, requests, EXTRA_BYTES // self._own[0].nbytes)
 
     def _predict(self, requests: Sequence[Request]) -> Iterator[Predictions]:
+        if sum(request.donors.size for request in requests) < FEWEST_ROWS:
+            return self._whole.predict(requests)
         blocks, inner = [self._own], []
         try:
             for work in map(self._whole.plan, requests):
@@ -54,7 +63,7 @@ class ForestOnNewValues(Evaluator):
             trees = self._chooser.fast(self._with(np.concatenate(blocks)), self._workload)
         except Unsupported:
             return self._whole.predict(requests)
-        return trees.predict(inner)
+        return _stacked(trees, inner)
 
     def _extra_rows(self, work: Work, first: int) -> tuple[Request, Array]:
         """The request as the forest sees it, and its extra rows, numbered from `first`."""
@@ -78,6 +87,28 @@ class ForestOnNewValues(Evaluator):
         known = self.baseline.predictions
         predictions: Any = {key: _OnDemand(known[key], model, table, key) for key in known}
         return Baseline(model, table, predictions)
+
+
+def _stacked(trees: Evaluator, requests: Sequence[Request]) -> Iterator[Predictions]:
+    """Requests that change the same outputs go down the trees together, as further repeats."""
+    groups: dict[Columns, list[int]] = {}
+    for number, request in enumerate(requests):
+        groups.setdefault(request.columns, []).append(number)
+    by_size: dict[int, list[Columns]] = {}
+    for columns, numbers in groups.items():
+        by_size.setdefault(len(numbers), []).append(columns)
+    answers = {}
+    for size, sets in by_size.items():
+        rows = np.tile(requests[0].recipients, (size, 1))
+        stacks = [
+            Request(columns, np.concatenate([requests[at].donors for at in groups[columns]]), rows)
+            for columns in sets
+        ]
+        for columns, whole in zip(sets, trees.predict(stacks), strict=True):
+            parts = {key: np.split(values, size) for key, values in whole.items()}
+            for place, number in enumerate(groups[columns]):
+                answers[number] = {key: values[place] for key, values in parts.items()}
+    return (answers[number] for number in range(len(requests)))
 
 
 class _OnDemand:

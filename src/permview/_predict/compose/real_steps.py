@@ -11,17 +11,17 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from permview._adapters.data import Table
+from permview._adapters.data.matrices import SparseTable
 from permview._adapters.models import Model
-from permview._adapters.models.wrappers import chain, class_name
+from permview._adapters.models.wrappers import chain
 from permview._base.finding import Finding
 from permview._base.types import Array, Columns, Indices, Predictions
 from permview._predict.base import Baseline, Evaluator, Request, Unsupported, Workload
 from permview._predict.batched import Batched
 from permview._predict.compose.base import Chooser, Composed
-from permview._predict.compose.new_values import FORESTS, MOST_COLUMNS, ForestOnNewValues
+from permview._predict.compose.new_values import ForestOnNewValues, takes_new_values
 from permview._predict.compose.pipeline import by_column, joined, transform, transform_all
 from permview._predict.families.linear import is_linear
 
@@ -37,18 +37,42 @@ def real_steps_path(baseline: Baseline, workload: Workload, chooser: Chooser) ->
         raise refusal
     found = chooser.row_by_row(baseline, workload)
     whole = Batched(baseline, 2 * found.noise, found.call_seconds)
-    real = _RealSteps(steps[:n_real], whole, refusal)
+    real = _RealSteps(steps[:n_real], whole)
+    if not real.is_dense:
+        raise refusal
     traced = {columns: real.trial(columns) for columns in workload.features}
-    if not (features := [outputs for outputs in traced.values() if outputs]):
+    features = [outputs for outputs in traced.values() if outputs]
+    if takes_new_values(last) and None in traced.values():
+        features += [tuple(range(real.own.width))] * list(traced.values()).count(None)
+    if not features:
         raise refusal
     rest = Baseline(Model(joined([*steps[n_real:], last])), real.own, baseline.predictions)
     evaluator = chooser.fast(rest, replace(workload, features=features))
     if evaluator.family == "batched":
         raise refusal
     mixed = {columns for columns, outputs in traced.items() if outputs is None}
-    is_forest = class_name(type(last)) in FORESTS and last.n_features_in_ <= MOST_COLUMNS
-    others = ForestOnNewValues([*steps, last], whole, workload, chooser) if is_forest else whole
+    others = _on_new_values([*steps, last], whole, workload, chooser)
     return AfterRealSteps(real, evaluator, others, mixed, found.findings)
+
+
+def for_mixtures(
+    steps: Sequence[Any], whole: Batched, rest: Evaluator, workload: Workload, chooser: Chooser
+) -> Evaluator:
+    """For features that may enter a mixture in the table of `whole`. `steps` come after that."""
+    if not workload.features or rest.family in ("batched", "linear"):
+        return whole
+    if not (real := _RealSteps([], whole)).is_dense:
+        return whole
+    mixed = {columns for columns in workload.features if real.trial(columns) is None}
+    return AfterRealSteps(real, rest, _on_new_values(steps, whole, workload, chooser), mixed, ())
+
+
+def _on_new_values(
+    steps: Sequence[Any], whole: Batched, workload: Workload, chooser: Chooser
+) -> Evaluator:
+    return (
+        ForestOnNewValues(steps, whole, workload, chooser) if takes_new_values(steps[-1]) else whole
+    )
 
 
 def _last_mixing_step(steps: Sequence[Any]) -> tuple[int, Unsupported] | None:
@@ -62,12 +86,11 @@ def _last_mixing_step(steps: Sequence[Any]) -> tuple[int, Unsupported] | None:
 
 
 class _RealSteps:
-    def __init__(self, steps: Sequence[Any], batches: Batched, refusal: Unsupported) -> None:
+    def __init__(self, steps: Sequence[Any], batches: Batched) -> None:
         self._steps, self._batches, table = steps, batches, batches.baseline.table
         self.own = transform_all(steps, table)
         """What they make of X."""
-        if self.own.n_rows != table.n_rows or sparse.issparse(self.own.take(np.arange(1))):
-            raise refusal
+        self.is_dense = self.own.n_rows == table.n_rows and not isinstance(self.own, SparseTable)
 
     def trial(self, columns: Columns) -> Columns | None:
         """The outputs that follow the donor in a few rows, or None for a mixture."""

@@ -1,8 +1,9 @@
-"""The fast path for each family of model. `margins` and `tiled` hold what they share."""
+"""The fast path for each family of model. `margins`, `additive` and `tiled` are shared."""
 
 from collections.abc import Callable
 
 from permview._predict.base import Baseline, Evaluator, Workload
+from permview._predict.families.bayes import bayes_path
 from permview._predict.families.linear import linear_path
 from permview._predict.families.mlp import mlp_path
 from permview._predict.families.neighbours import neighbours_path
@@ -15,6 +16,7 @@ FastPath = Callable[[Baseline, Workload], Evaluator | None]
 
 FAMILY_PATHS: list[FastPath] = [
     linear_path,
+    bayes_path,
     tree_path,
     symmetric_path,
     mlp_path,

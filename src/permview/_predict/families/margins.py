@@ -52,11 +52,16 @@ class MarginEvaluator(Evaluator):
             rows = slice(None) if request.rows is None else request.rows
             predictions = self.answers(margins, rows)
             marks = self.undecided(margins.values)
+            for method, values in predictions.items() if self.link.gives_nan else ():
+                if not self.link.gives_labels(method):
+                    marks |= np.isnan(np.atleast_3d(values)[:, :, 0])
             if self.outliers is not None:
                 marks |= self.outliers[rows] | self.outliers[request.donors]
             if self._ranked and self.margin_error:
                 exact = self.exact(margins)
-                if self.outliers is not None:  # their ranks are unknown until the model is asked
+                if (
+                    self.outliers is not None or self.link.gives_nan
+                ):  # ranks need the model's values
                     next(self.settle([(request, predictions, marks)]))
                     exact, marks = marks, np.zeros_like(marks)
                 marks |= near_ties(self, predictions, exact)

@@ -5,6 +5,7 @@ an error, or crashes, on every later run. These are named after all of their sou
 checksum.
 """
 
+import os
 import re
 import sys
 import uuid
@@ -54,6 +55,15 @@ class KernelFiles:
 
     def _path(self, key: Any) -> Path:
         return self._folder / f"{self._name}-{self._stamp}-{_short(repr(key).encode())}.nbc"
+
+
+def is_empty_for(module: str) -> bool:
+    """Whether no kernel of this module's folder is cached. It does not need numba."""
+    source = _PACKAGE.parent.joinpath(*module.split(".")).parent
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        return not any(Path(chosen).glob(f"{source.name}_*/*.nbc"))
+    # If numba cannot write beside the source, only it knows where its files are.
+    return os.access(source, os.W_OK) and not any(source.glob("__pycache__/*.nbc"))
 
 
 @cache

@@ -1,6 +1,7 @@
 """Compiles kernels with numba, on first use and once for each installation."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -46,8 +47,9 @@ class _Files:
     def load(self, key: Any) -> Any:
         """After None, numba compiles the kernel in this process."""
         if (payload := self._files.read(key)) is None:
-            compile_elsewhere(self._function.__module__, self._function.__name__, key[0])
-            payload = self._files.read(key)
+            read = partial(self._files.read, key)
+            compile_elsewhere(self._function.__module__, self._function.__name__, key[0], read)
+            payload = read()
         return serialize.loads(payload) if payload else None
 
     def save(self, key: Any, compiled: Any) -> None:

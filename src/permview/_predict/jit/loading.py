@@ -1,8 +1,8 @@
 """Gets kernels ready. numba is slow to load, slower to compile, and may be broken or absent.
 
-A run that somebody watches must show bars and obey Pause meanwhile, so its kernels are compiled
-into the cache by another process. In a thread of this one, numba would hold the GIL, which makes a
-forest's `predict` some 30 times slower.
+A run should get on with its work meanwhile, so its kernels are compiled into the cache by another
+process, which may outlive this one. In a thread of this one, numba would hold the GIL, which makes
+a forest's `predict` some 30 times slower.
 """
 
 import pickle
@@ -13,20 +13,22 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import partial
 from importlib import import_module
-from typing import Any
+from importlib.util import find_spec
+from typing import Any, NamedTuple
 
 from permview._base.cancel import checkpoint
-from permview._predict.base import Unsupported
+from permview._base.errors import Unsupported
+from permview._predict.jit.cache import is_empty_for
 
 _COMPILE = """
-import importlib, pickle, sys
-sys.path[:] = pickle.load(sys.stdin.buffer)
-module, name, signature = pickle.load(sys.stdin.buffer)
-getattr(importlib.import_module(module), name).compile(signature)
+import pickle, sys
+sys.path[:], job = pickle.load(sys.stdin.buffer)
+pickle.loads(job)()
 """
 _MOST_SECONDS = 300
-_NOT_READY = "the compiled code was not ready yet"
+NOT_READY = "the compiled code was not ready yet"
 
 
 @dataclass
@@ -40,6 +42,14 @@ class Watcher:
     """The threads that wait for compilers, and None for an import."""
 
 
+class Rehearsal(NamedTuple):
+    """A small run that calls all kernels of a fast path, so that one process compiles them all."""
+
+    name: str
+    make_job: Callable[[], Callable[[], None]]
+
+
+_rehearsal: ContextVar[Rehearsal | None] = ContextVar("rehearsal", default=None)
 _watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
 _compilers: dict[str, threading.Thread] = {}
 
@@ -53,36 +63,78 @@ def watched_by(watcher: Watcher | None) -> Iterator[None]:
         _watcher.reset(token)
 
 
+@contextmanager
+def rehearsed_by(rehearsal: Rehearsal) -> Iterator[None]:
+    token = _rehearsal.set(rehearsal)
+    try:
+        yield
+    finally:
+        _rehearsal.reset(token)
+
+
 def load(name: str) -> Any:
     """A module of `_predict` that needs numba."""
-    watcher = _watcher.get()
-    if watcher and watcher.puts_off_import and f"{__package__}.compiler" not in sys.modules:
-        watcher.put_off.append(None)
-        raise Unsupported(_NOT_READY)
+    watcher, name = _watcher.get(), f"permview._predict.{name}"
+    if watcher and f"{__package__}.compiler" not in sys.modules:
+        if watcher.puts_off_import:
+            watcher.put_off.append(None)
+            raise Unsupported(NOT_READY)
+        # With nothing cached, the import would take time and give nothing yet.
+        if is_empty_for(name) and find_spec("numba"):
+            _rehearse()
     try:
-        return import_module(f"permview._predict.{name}")
+        return import_module(name)
     except Exception as error:  # a numba that does not match numpy or LLVM fails in many ways
         raise Unsupported(
             f"numba could not be loaded ({type(error).__name__}: {error})", "numba"
         ) from error
 
 
-def compile_elsewhere(module: str, name: str, signature: Any) -> None:
+def compile_elsewhere(module: str, name: str, signature: Any, is_ready: Callable[[], Any]) -> None:
     """Try once to have a kernel compiled into the cache, if somebody watches."""
-    watcher, key = _watcher.get(), f"{module}.{name}{signature}"
+    _rehearse()
+    if not is_ready():
+        job = partial(_compile_kernel, module, name, signature)
+        _run_once(f"{module}.{name}{signature}", lambda: job)
+
+
+def wait_for_compilers() -> None:
+    for compiler in list(_compilers.values()):
+        _wait(compiler)
+
+
+def _rehearse() -> None:
+    if rehearsal := _rehearsal.get():
+        _run_once(*rehearsal)
+
+
+def _compile_kernel(module: str, name: str, signature: Any) -> None:
+    getattr(import_module(module), name).compile(signature)
+
+
+def _run_once(key: str, make_job: Callable[[], Callable[[], None]]) -> None:
+    """Start a job in another process. While it runs, wait or raise as the watcher wishes."""
+    watcher = _watcher.get()
     if watcher is None or getattr(sys, "frozen", False):  # a frozen app has no Python to start
         return
     if key not in _compilers:
-        job = pickle.dumps(sys.path) + pickle.dumps((module, name, signature))
-        _compilers[key] = threading.Thread(target=_compile, args=(job,), daemon=True)
-        with suppress(RuntimeError):  # there may be no threads
-            _compilers[key].start()
+        try:
+            job = pickle.dumps((sys.path, pickle.dumps(make_job())))
+            compiler = threading.Thread(target=_compile, args=(job,), daemon=True)
+            compiler.start()
+        except Exception:  # a model may not pickle, and there may be no threads
+            return
+        _compilers[key] = compiler
     if not (compiler := _compilers[key]).is_alive():
         return
     watcher.announce("compiling")
     if watcher.puts_off_compiling:
         watcher.put_off.append(compiler)
-        raise Unsupported(_NOT_READY)
+        raise Unsupported(NOT_READY)
+    _wait(compiler)
+
+
+def _wait(compiler: threading.Thread) -> None:
     while compiler.is_alive():
         checkpoint()
         compiler.join(0.02)

@@ -29,6 +29,9 @@ class Rbf(TiledEvaluator):
         self, baseline: Baseline, workload: Workload, model: Any, machine: Machine
     ) -> None:
         values, self._machine = table_values(baseline.table), machine
+        if machine.scales is not None:
+            with np.errstate(over="ignore"):
+                values = values / machine.scales
         weights = np.full(values.shape[1], np.sqrt(machine.gamma))
         reach = row_sizes(machine.vectors, weights).max() + 1
         if not reach < 1e100:

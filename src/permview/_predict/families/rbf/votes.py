@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import special
 
 from permview._base.types import Array, Floats
-from permview._predict.families.rbf.coupling import couple
 from permview._predict.families.tiled import private
+from permview._predict.jit.loading import load
 from permview._predict.links import Link
 
 _LEAST_CHANCE = 1e-7
@@ -28,7 +28,12 @@ class Votes(Link):
     sigmoids: Floats
     """The slope and the intercept that make each margin a probability."""
 
+    gives_nan: ClassVar[bool] = True
+
     def apply(self, method: str, margins: Floats) -> Array:
+        if margins.ndim > 2:
+            flat = self.apply(method, margins.reshape(-1, margins.shape[-1]))
+            return flat.reshape(*margins.shape[:-1], *flat.shape[1:])
         if method == "predict_proba":
             return self._probabilities(margins)
         if len(self.classes) > 2 and method == "predict":
@@ -42,6 +47,9 @@ class Votes(Link):
         return super().apply(method, margins)
 
     def undecided(self, margins: Floats, margin_error: float) -> Array:
+        if margins.ndim > 2:
+            flat = self.undecided(margins.reshape(-1, margins.shape[-1]), margin_error)
+            return flat.reshape(margins.shape[:-1])
         close = np.asarray((np.abs(margins) <= margin_error).any(axis=1))
         if self.breaks_ties:
             close |= super().undecided(self._scores(margins), len(self.classes) * margin_error)
@@ -59,10 +67,11 @@ class Votes(Link):
     def _chance_error(self) -> float:
         return float(np.abs(self.sigmoids[0]).max() * self.margin_error + 64 * np.finfo(float).eps)
 
-    def _tally(self, won: Array, whole: float) -> Floats:
+    def _tally(self, won: Array, whole: int) -> Floats:
         """In each contest, the first class gets `won`, and the second the rest of `whole`."""
-        totals = np.zeros((len(self.classes), len(won)))
-        for (first, second), own in zip(combinations(range(len(totals)), 2), won.T, strict=True):
+        totals = np.zeros((len(self.classes), len(won)), np.int16 if won.dtype == bool else float)
+        contests = np.ascontiguousarray(won.T, totals.dtype)
+        for (first, second), own in zip(combinations(range(len(totals)), 2), contests, strict=True):
             totals[first] += own
             totals[second] += whole - own
         return totals.T
@@ -77,7 +86,8 @@ class Votes(Link):
         signed = -margins if len(self.classes) == 2 else margins
         chances = special.expit(-(signed * slopes + intercepts))
         chances = np.ascontiguousarray(chances.clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE))
-        return couple(chances, len(self.classes), 16 * self._chance_error)
+        couple = load("families.rbf.coupling").couple
+        return np.asarray(couple(chances, len(self.classes), 16 * self._chance_error))
 
 
 def votes_of(model: Any, margin_error: float, with_probabilities: bool) -> Votes:

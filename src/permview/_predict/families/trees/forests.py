@@ -15,7 +15,7 @@ from permview._predict.families.trees.ensemble import Ensemble, InOrder, Nodes
 from permview._predict.links import Link, logistic
 from permview._predict.recognise import known_name, numbers
 
-_TREES = [
+TREES = [
     f"sklearn.{family}Tree{targets}"
     for family in ("Decision", "Extra")
     for targets in ("Classifier", "Regressor")
@@ -87,7 +87,7 @@ def as_tree(member: Any) -> Any:
     if known_name(member, ["imblearn.Pipeline"]):
         *steps, last = (step for _, step in member.steps)
         member = last if all(hasattr(step, "fit_resample") for step in steps) else member
-    if known_name(member, _TREES) is None:
+    if known_name(member, TREES) is None:
         raise Unsupported(f"the model's members ({type(member).__name__}) are not single trees")
     return member
 
