@@ -59,6 +59,12 @@ class Workload:
     default_threads: int | None = None
     """If the user gave no ``n_jobs``: how many a model gets that asks for every core."""
 
+    @property
+    def piles_up(self) -> bool:
+        """Whether a request may hold many features at once, as in Shapley or a stepwise method."""
+        columns = [column for each in self.features for column in each]
+        return not self.disjoint and len(columns) == len(set(columns))
+
 
 class Spans(NamedTuple):
     """Row ``rows[k]`` has the k-th prediction for any level from ``low[k]`` up to ``high[k]``."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, ClassVar
 
 import numpy as np
@@ -72,6 +73,8 @@ def booster_link(model: Any, inverse: str) -> Link:
 def logistic(margins: Floats) -> Floats:
     """Probabilities from one log-odds, or from a margin for each class."""
     if margins.shape[-1] > 1:
-        return np.asarray(special.softmax(margins, axis=-1))
+        powers = margins - reduce(np.maximum, np.moveaxis(margins, -1, 0))[..., None]
+        np.exp(powers, out=powers)
+        return np.asarray(powers / powers.sum(axis=-1, keepdims=True))
     chance = special.expit(margins)
     return np.concatenate([1 - chance, chance], axis=-1)

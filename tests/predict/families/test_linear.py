@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import permview
-from permview._predict.families.linear import Linear
+from permview._predict.families.additive import Additive
 from tests.predict.kit import assert_like_model, awkward, seeded, seeds
 
 REGRESSORS = [
@@ -75,14 +75,14 @@ def test_squared_error_kernel_gives_the_same_table(seed, kind, weigh):
         "sample_weight": np.random.default_rng(seed).integers(3, size=80) if weigh else None,
     }
     permview.importance(model, X_test, y_test, **options)  # or a stream starts before the kernel
-    sizes, predict = [], Linear.predict
+    sizes, predict = [], Additive.predict
 
     def counted(self, requests):
         sizes.extend(each.donors.shape[1] for each in requests)
         return predict(self, requests)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Linear, "predict", counted)
+        patch.setattr(Additive, "predict", counted)
         *_, fast = permview.stream(model, X_test, y_test, **options)
     assert 0 < max(sizes) < len(X_test)  # only the check's few rows were ever predicted
     slow = permview.importance(model, X_test, y_test, engine="plain", **options)

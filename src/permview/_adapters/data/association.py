@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,10 @@ MAX_COLUMNS = 4_000
 _MAX_LEVELS = 30
 _MIN_COUNT = 5
 """Fewer rows than this can agree by chance."""
+_known_bases: WeakKeyDictionary[Table, dict[tuple[int, int], dict[int, Array]]] = (
+    WeakKeyDictionary()
+)
+"""A run asks twice: for its sets, and for its findings."""
 
 
 def correlated_groups(
@@ -66,10 +71,8 @@ def association(table: Table, columns: Sequence[int]) -> Floats:
     Their overlap is then Spearman's correlation, the correlation ratio or Cramér's V, as the pair
     calls for. What chance could explain is set to 0.
     """
-    sample = sample_rows(table, np.clip(1_000_000 // len(columns), 300, 1_000))
-    n = sample.n_rows
-    levels = int(np.clip(2 * MAX_COLUMNS // len(columns), 2, _MAX_LEVELS))
-    bases = [_basis(sample.column(position), levels) for position in columns]
+    n = min(table.n_rows, int(np.clip(1_000_000 // len(columns), 300, 1_000)))
+    bases = _bases(table, columns, n, int(np.clip(2 * MAX_COLUMNS // len(columns), 2, _MAX_LEVELS)))
     sizes = np.array([len(basis) for basis in bases])
     strength = np.zeros((len(columns), len(columns)))
     usable = np.flatnonzero(sizes)
@@ -137,6 +140,14 @@ def _unused(name: str, labels: Sequence[str], groups: dict[str, Columns]) -> str
     while name in groups or name in labels:
         name += " (group)"
     return name
+
+
+def _bases(table: Table, columns: Sequence[int], n_rows: int, levels: int) -> list[Array]:
+    known = _known_bases.setdefault(table, {}).setdefault((n_rows, levels), {})
+    if missing := [position for position in columns if position not in known]:
+        sample = sample_rows(table, n_rows)
+        known.update({position: _basis(sample.column(position), levels) for position in missing})
+    return [known[position] for position in columns]
 
 
 def _basis(column: pd.Series, levels: int) -> Array:

@@ -17,6 +17,8 @@ def ordered_values(column: pd.Series, *, times: bool = False) -> Floats | None:
 
     With `times`, dates, times of day, periods and durations count too, as seconds from the first.
     """
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiub":
+        return np.asarray(column.array, dtype=float)
     if column.dtype.kind in "fiub":
         return np.asarray(column.to_numpy(dtype=float, na_value=np.nan))
     if isinstance(column.dtype, pd.CategoricalDtype | pd.StringDtype):

@@ -25,15 +25,16 @@ class PandasTable(Table):
             self.values = np.array(frame.to_numpy(), order="C")
             self.row_bytes = self.values[:1].nbytes
         else:
-            self._series = [series.copy().reset_index(drop=True) for _, series in frame.items()]
-            self.row_bytes = int(frame.head(100).memory_usage().sum() / max(min(len(X), 100), 1))
+            self._series = [series for _, series in frame.reset_index(drop=True).copy().items()]
+            sizes = (series.array[:100].nbytes for series in self._series)
+            self.row_bytes = sum(sizes) // max(min(len(X), 100), 1) + 1
 
     def take(self, rows: Indices, swaps: Sequence[Swap] = ()) -> Any:
         if self.values is not None:
             frame = pd.DataFrame(mix(self.values, rows, swaps), copy=False)
         else:
             columns = {
-                position: pd.Series(series.array.take(source), dtype=series.dtype, copy=False)
+                position: _taken(series, source)
                 for position, (series, source) in enumerate(
                     zip(self._series, _sources(self.width, rows, swaps), strict=True)
                 )
@@ -84,6 +85,12 @@ class NarwhalsTable(Table):
             return pd.Series(series.to_numpy())
         # By way of Python objects, which keep null apart from NaN and big integers whole.
         return pd.Series(series.to_list(), dtype=object if series.null_count() else None)
+
+
+def _taken(series: pd.Series, rows: Indices) -> Any:
+    """A Series is slow to make, but without one pandas would guess another dtype for objects."""
+    cells = series.array.take(rows)
+    return pd.Series(cells, dtype=object, copy=False) if series.dtype == object else cells
 
 
 def _sources(width: int, rows: Indices, swaps: Sequence[Swap]) -> Iterator[Indices]:

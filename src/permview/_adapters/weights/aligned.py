@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -87,12 +88,13 @@ def _owners(origins: Origins, features: Sequence[Feature]) -> Any:
         for column in feature.columns:
             touching[column].add(index)
     rows, outputs = [], []
-    for output, origin in enumerate(origins):
+    for origin, run in groupby(range(len(origins)), origins.__getitem__):
+        own = list(run)
         for index in set().union(*(touching[column] for column in origin)):
             if len(origin) > 1 and not origin.issubset(features[index].columns):
                 return None
-            rows.append(index)
-            outputs.append(output)
+            rows += [index] * len(own)
+            outputs += own
     at = (np.array(rows, dtype=int), np.array(outputs, dtype=int))
     return sparse.csr_array((np.ones(len(rows)), at), shape=(len(features), len(origins)))
 

@@ -132,7 +132,10 @@ class _ScreeningPlan(Plan):
     is_preliminary = True
 
     def __init__(self, inputs: Inputs, top: int) -> None:
-        super().__init__(inputs.with_options(n_repeats=SCREENING_REPEATS, per_row=False))
+        # With no method, the evaluator knows that each feature is shuffled alone.
+        super().__init__(
+            inputs.with_options(n_repeats=SCREENING_REPEATS, per_row=False, method=None)
+        )
         self._top = top
         self.description = replace(
             self.description,

@@ -22,7 +22,7 @@ def bayes_path(baseline: Baseline, workload: Workload) -> Evaluator | None:
     if (name := known_name(model, _NAMES)) is None:
         return None
     check_columns(model, table)
-    if not workload.disjoint:
+    if workload.piles_up:
         raise Unsupported("with so many columns shuffled at once, the model is as fast")
     if len(model.classes_) < 2:
         raise Unsupported("the model knows only one class")

@@ -36,7 +36,7 @@ def linear_path(baseline: Baseline, workload: Workload) -> Evaluator | None:
     if name is None or not is_linear(model) or (weights := matrices(steps)) is None:
         return None
     check_columns([*steps, model][0], baseline.table)
-    if not workload.disjoint:
+    if workload.piles_up:
         raise Unsupported("with so many columns shuffled at once, the model is as fast")
     family = _FAMILIES[name]
     link = _link(model, family, baseline)
