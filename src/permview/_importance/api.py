@@ -44,7 +44,7 @@ def explain(
     X: Any = None,
     y: Any = None,
     *,
-    top: int = 20,
+    top: int | None = None,
     weights: Any = None,
     background: bool | None = None,
     **options: Any,
@@ -56,8 +56,8 @@ def explain(
     Parameters
     ----------
     {options}
-    top : int, default 20
-        How many bars to show.
+    top : int, default None
+        How many rows to show. None is 20, or fewer where each has many bars.
     weights : dict by feature name, or one number per column, default None
         Your own numbers for the comparison panel, in place of the model's weights.
     background : bool, default None

@@ -154,13 +154,13 @@ class Result(BaseResult[Record]):
         """
         return self._record.frame_with_segments() if segments else self._record.frame()
 
-    def chart(self, *, top: int = 20) -> "alt.TopLevelMixin":
+    def chart(self, *, top: int | None = None) -> "alt.TopLevelMixin":
         """The widget's picture as an ordinary Altair chart, with its data inline.
 
         Parameters
         ----------
-        top : int, default 20
-            How many bars to show.
+        top : int, default None
+            How many rows to show. None is 20, or fewer where each has many bars.
         """
         return chart(Lanes.of(self._record), top)
 

@@ -15,7 +15,7 @@ from permview._adapters.data import Table
 from permview._adapters.data.association import MAX_COLUMNS, STRONG, between, onehot_groups
 from permview._inputs.features import Features
 
-CUTS = (0.97, 0.9, STRONG, 0.65, 0.5, 0.3)
+CUTS = (0.97, 0.9, STRONG, 0.65, 0.45, 0.25)
 """Mean correlations at which the tree is cut. A few cuts bound the depth, and so the work."""
 _SMALLEST_FAMILY = 4
 _NUMBERED = re.compile(r"(.*\D)\d+", re.DOTALL)

@@ -16,8 +16,8 @@ from permview._base.types import Array, Floats
 from permview._importance.compute.related import Related, related_sets
 from permview._inputs import Inputs
 
-MOST_AT_ONCE = 40
-"""Of the sets at one depth, those are measured whose members do most on their own."""
+_FEWEST_SETS = 8
+"""A run measures so many sets at most, or one for every three features if that is more."""
 _LARGE_FAMILY = 16
 
 
@@ -47,11 +47,15 @@ class SetChooser:
             for child in each.related.children
         ]
         due = list(_worth_measuring(candidates if measured else self._roots, helps))
+        # Those whose members do most on their own come first.
         due.sort(key=lambda each: -effects[list(each.members)].clip(min=0).sum())
+        room = max(_FEWEST_SETS, n // 3) - len(measured)
+        if any(each.children for each in due[:room]):  # keep some for the sets inside these
+            room = max(2 * room // 3, min(room, 1))
         n_covered = sum(len(each.members) for each in self._roots)
         return [
             FeatureSet(self._feature(each, effects), each, len(each.members) / n_covered, depth + 1)
-            for each in due[:MOST_AT_ONCE]
+            for each in due[:room]
         ]
 
     @cached_property

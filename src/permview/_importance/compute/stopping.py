@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import stdtrit
 
-from permview._base.types import Array, Indices
+from permview._base.types import Floats, Indices
 from permview._importance.methods import Plan
 from permview._stats.accumulators import Accumulator, Tallies, Tally
 
@@ -17,7 +17,8 @@ SMALL_PART = 0.4
 """Noise under this share of the standard error hardly widens the interval."""
 UNSEEN = 0.02
 """Noise under this share of the longest bar does not show in the chart."""
-_MANY_FEATURES = 20
+_FIRST_WITH_ROWS, _MANY_FEATURES = 3, 20
+_LEAST_FOR_SETS, _FREE_ROWS = 18, 12_000
 _N_LEADERS, _MOST_FOR_RANK = 5, 6
 _MOST_FOR_SHUFFLES = 30
 """If the interval covers only the shuffles, their noise never becomes a small part of it."""
@@ -29,39 +30,61 @@ def first_look(plan: Plan) -> int:
         return 10
     if not all(each.row_wise for each in plan.accumulators):
         return 5
-    return 2 if len(plan.inputs.features) > _MANY_FEATURES else 3
+    return _FIRST_WITH_ROWS - (len(plan.inputs.features) > _MANY_FEATURES)
 
 
 def need_more(tallies: Sequence[Tallies], due: Indices, plan: Plan) -> Indices:
     """Those of the `due` keys that should have their repeats doubled."""
-    repeats, unsettled = len(tallies[due[0]][0].values), np.zeros(len(due), dtype=bool)
+    repeats, urgency = len(tallies[due[0]][0].values), np.zeros(len(due))
     if repeats >= plan.most_repeats:
         return due[:0]
     for accumulator, own in zip(plan.accumulators, zip(*tallies, strict=True), strict=True):
         if accumulator.interval != "shuffles" or repeats < _MOST_FOR_SHUFFLES:
-            unsettled |= _unsettled(accumulator, own, due, plan)
-    return due if plan.together and unsettled.any() else due[unsettled]
+            urgency = np.maximum(urgency, _urgency(accumulator, own, due, plan))
+    if plan.together:
+        return due if urgency.any() else due[:0]
+    order = np.argsort(-urgency, kind="stable")[: np.count_nonzero(urgency)]
+    if first_look(plan) <= _FIRST_WITH_ROWS:
+        order = order[: max(_tables_left(tallies, due, plan), 0) // repeats]
+    return np.sort(due[order])
 
 
-def _unsettled(
+def _tables_left(tallies: Sequence[Tallies], due: Indices, plan: Plan) -> int:
+    """The budget keeps a run near the five tables a feature that scikit-learn predicts.
+
+    Small tables get more, as many of them go into one call of the model.
+    """
+    n = len(plan.inputs.features)
+    if due[0] < n:
+        budget, spent = int(1.5 * first_look(plan) * n), tallies[:n]
+    else:
+        budget, spent = max(n, _LEAST_FOR_SETS), tallies[n:]
+    budget = max(budget, _FREE_ROWS // plan.inputs.shuffler.n_scored)
+    return budget - sum(len(each[0].values) for each in spent)
+
+
+def _urgency(
     accumulator: Accumulator, tallies: Sequence[Tally], due: Indices, plan: Plan
-) -> Array:
-    effects, n_features = (
-        np.array([each.values.mean() for each in tallies]),
-        len(plan.inputs.features),
-    )
+) -> Floats:
+    """0 if more repeats would change nothing. A verdict counts most, then a place, then a bar."""
+    effects, n_features = np.array([t.values.mean() for t in tallies]), len(plan.inputs.features)
     se, df, _ = np.array([tallies[key].spread for key in due]).T
     noise, effect = np.array([_noise(accumulator, tallies[key]) for key in due]), effects[due]
-    unsettled = noise > UNSEEN * np.abs(effects).max()
+    longest, could_turn = np.abs(effects).max(), np.zeros(len(due), dtype=bool)
+    shows = noise > UNSEEN * longest
     if accumulator.interval != "shuffles":
         level = 1 - (1 - plan.inputs.options.confidence) / (2 * n_features)
         clear, of_rows = stdtrit(df, level), np.sqrt((se**2 - noise**2).clip(min=0))
         could_turn = (effect + 1.5 * noise > clear * of_rows) & (effect - 1.5 * noise < clear * se)
-        unsettled = (unsettled | could_turn) & (noise > SMALL_PART * se)
+        shows, could_turn = (each & (noise > SMALL_PART * se) for each in (shows, could_turn))
+    contested = np.zeros(len(due))
     if n_features > _N_LEADERS and len(tallies[due[0]].values) < _MOST_FOR_RANK:
         edge = np.sort(effects[:n_features])[-_N_LEADERS - 1 :][:2].mean()  # of the top five
-        unsettled |= (np.abs(effect - edge) < 1.5 * noise) & (due < n_features)
-    return np.asarray(unsettled)
+        gap = np.abs(effect - edge) / np.where(noise > 0, 1.5 * noise, np.nan)
+        contested = np.where((gap < 1) & (due < n_features), 2 - gap, 0)
+    return np.asarray(
+        np.max([3 * could_turn, contested, shows * noise / (noise.max() or 1)], axis=0)
+    )
 
 
 def _noise(accumulator: Accumulator, tally: Tally) -> float:
