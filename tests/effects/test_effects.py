@@ -154,21 +154,24 @@ def test_other_containers_give_the_same():
     pd.testing.assert_frame_equal(one.to_frame(), other.to_frame())
 
 
-def test_groups_and_unrealistic_rows():
+def test_groups_and_ties():
     rows = pd.get_dummies(MIXED.grade, prefix="grade", dtype=float)
     rows = rows.assign(left=X[:, 0], right=X[:, 0] + X[:, 1] / 10, other=X[:, 1])
 
     def model(rows):
         return rows.grade_mid / 2 + 2 * rows.grade_high
 
-    [finding] = permview.effects(model, rows).findings
-    assert set(finding.features) == set(rows.columns) - {"other"}
+    frame = permview.effects(model, rows).to_frame().dropna(subset="together")
+    assert set(frame.feature) == set(rows.columns) - {"other"}
+    on = frame[frame.value == 1].set_index("feature").together
+    assert on[["grade_low", "grade_mid", "grade_high"]].tolist() == pytest.approx([0, 0.5, 2])
     groups = {"grade": list(rows.columns[:3]), "legs": ["left", "right"]}
     result = permview.effects(model, rows, groups=groups)
     frame = result.to_frame()
     assert frame.feature.unique().tolist() == ["grade", "left", "right", "other"]
     assert frame.set_index("value").prediction["grade_high"] == pytest.approx(2)
-    assert result.findings[0].features == ("left", "right")
+    assert set(frame.dropna(subset="together").feature) == {"left", "right"}
+    assert not result.findings
 
 
 def test_each_fold_predicts_its_own_rows():
@@ -222,3 +225,7 @@ def test_pickles():
         "member": 2,
     }
     assert_equals_a_naive_loop(released)
+    old = pickle.loads(stored)
+    assert released.together.isna().all()
+    assert old.pairs == {}
+    assert "is closely tied" in old.to_html()

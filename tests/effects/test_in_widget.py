@@ -36,8 +36,8 @@ def curves(widget, feature):
     return browser.reply
 
 
-def line(view):
-    return [mark["y"] for mark in view["drawing"]["marks"] if mark["kind"] == "line"]
+def line(view, kind="line"):
+    return [mark["y"] for mark in view["drawing"]["marks"] if mark["kind"] == kind]
 
 
 @pytest.mark.parametrize("options", [{}, {"cv": 3}], ids=["fitted", "cv"])
@@ -45,8 +45,9 @@ def test_a_curve_is_that_of_effects(options):
     widget = permview.explain(MODEL, X, y, n_repeats=2, **options)
     [view] = curves(widget, "left_leg")["curves"]
     expected = permview.effects(MODEL, X, y=y, features=["left_leg"], **options).to_frame()
-    np.testing.assert_allclose(line(view), expected.prediction)
-    assert "never occur" in view["warning"]
+    np.testing.assert_allclose(line(view), expected.together)
+    np.testing.assert_allclose(line(view, "held line"), expected.prediction)
+    assert not view["warning"]
     widget.close()
 
 

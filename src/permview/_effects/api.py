@@ -2,6 +2,8 @@
 
 import math
 import time
+from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
 from permview._adapters.data.truth import read_truth
@@ -14,6 +16,7 @@ from permview._effects.result import Effects
 from permview._effects.source import Fitted, Source, response_of
 from permview._inputs.features import Features
 from permview._inputs.folds import Folds
+from permview._inputs.leaks import find_leak
 from permview._inputs.options import Options, is_whole
 from permview._inputs.rows import read_rows
 from permview._metrics.outputs.responses import Outputs
@@ -38,10 +41,15 @@ def effects(
     n_jobs: int | None = None,
     engine: Literal["auto", "batched", "plain"] = "auto",
     cv: Any = None,
+    clusters: Any = None,
+    by: Any = None,
     y: Any = None,
     fit_params: dict[str, Any] | None = None,
 ) -> Effects:
     """Partial dependence: the mean prediction when every row has the same value of a feature.
+
+    Columns that are tied to the feature, such as its logarithm or a ratio, move with it on the
+    first curve. On a second one they are held fixed.
 
     Parameters
     ----------
@@ -74,8 +82,14 @@ def effects(
         "batched" turns the compiled paths off. "plain" also turns batching off.
     cv : int, splitter or iterable of splits, default None
         Fit a clone on each fold's training rows, and let it predict its test rows.
+    clusters : array, or the name of a column or index level, default None
+        One label per row. With `cv`, rows that share a label stay in one fold.
+    by : array, or the name of a column or index level, default None
+        One label per row. Each segment also gets its own curves, on the same grids.
+        A number with many values is cut into quartiles.
     y : array, default None
         The true labels. `cv` needs them. For a function, they tell what its classes are.
+        With them, a column that seems to leak the target gets a finding.
     fit_params : dict, default None
         With `cv`, keywords for ``fit``. Values with an entry per row are cut to the training rows.
 
@@ -111,6 +125,8 @@ def effects(
         n_jobs=n_jobs,
         engine=engine,
         cv=cv,
+        clusters=clusters,
+        by=by,
         fit_params=fit_params,
     )
     rows = read_rows(model, X, y, options)
@@ -131,15 +147,26 @@ def effects(
     elif y is None:
         raise ValueError("cv fits the model, so it needs the labels. Pass y=.")
     else:
-        folds = Folds(model, X, y, options, live=False)
+        folds = Folds(model, X, y, replace(options, max_samples=None), live=False)
         models = [
             fitted(folds.fit(at), test)
             for at, (_, test) in enumerate(folds.splits)
             if not at or time.perf_counter() - started < (max_seconds or math.inf)
         ]
     settings = Settings.here(n_jobs, False)
+    targets = models[0].targets
+    labels = targets.labels.y if targets.truth.known else None
     source = Source(
-        table, header.labels, truth.weights, models, options, settings, provenance=rows.provenance
+        table,
+        header.labels,
+        truth.weights,
+        models,
+        options,
+        settings,
+        provenance=rows.provenance,
+        segments=rows.segments,
+        findings=rows.findings,
+        find_leak=partial(find_leak, table, header.labels, labels, targets.classes is not None),
     )
     n_rows = max_samples and max_samples * (1 if is_whole(max_samples) else table.n_rows)
     seconds = max_seconds and max(max_seconds - (time.perf_counter() - started), 1e-9)

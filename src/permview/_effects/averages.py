@@ -11,7 +11,8 @@ from permview._base.cancel import checkpoint
 from permview._base.draws import Draws
 from permview._base.types import Columns, Floats, Indices
 from permview._effects.source import Reader, Source
-from permview._predict.base import Evaluator, Request
+from permview._effects.together import Mover
+from permview._predict.base import Baseline, Evaluator, Request
 from permview._run.shuffles import SharedOut, Work
 
 MOST_CELLS = 1 << 22
@@ -33,6 +34,7 @@ class Part:
     def __init__(
         self,
         source: Source,
+        baseline: Baseline,
         evaluator: Evaluator,
         reader: Reader,
         rows: Indices,
@@ -40,22 +42,23 @@ class Part:
         outputs: Sequence[object],
     ) -> None:
         """`rows` are this model's part of `everyone`. `outputs` are those of all models."""
-        self.baseline, self.reader, self._n_outputs = evaluator.baseline, reader, len(outputs)
+        self._baseline, self._reader, self._n_outputs = baseline, reader, len(outputs)
+        self._stacks = evaluator.family != "plain"
         self._lines = [outputs.index(output) for output in reader.outputs]
         n_band = min(_BAND_ROWS, max(10 * _BAND_ROWS // len(outputs), 100))
         shares, band = _weigh(source.weights, rows, everyone, n_band)
-        self.band_rows = rows[band]
+        self._band_rows = rows[band]
         self._average: Work[Averages] = _Averager(evaluator, reader, shares, band)
         if source.settings.n_jobs > 1 and evaluator.calls_model:
             self._average = SharedOut(self._average, _joined, source.settings)
         # Evaluators are fastest on a whole table, so a few added rows are predicted and dropped.
-        n_rows = self.baseline.table.n_rows
+        n_rows = self._baseline.table.n_rows
         is_whole = len(rows) == source.table.n_rows and n_rows <= 2 * len(rows)
         self._rows = np.arange(n_rows) if is_whole else rows
 
     def averages(self, columns: Sequence[Columns], donors: Sequence[Indices]) -> Iterator[Averages]:
         """For each set of columns, with each of its donors in turn giving them to all rows."""
-        n_rows, longest, own = self.baseline.table.n_rows, max(map(len, donors)), self._rows
+        n_rows, longest, own = self._baseline.table.n_rows, max(map(len, donors)), self._rows
         step, pieces = max(MOST_CELLS // (len(own) * self._n_outputs), 1), []
         for start in range(0, longest, step):
             # Requests of one call have the same shape, so a short grid starts over.
@@ -67,9 +70,23 @@ class Part:
             draws = [Draws(each, each, rows, n_rows) for each in given]
             pieces.append(list(self._average(columns, draws)))
         for each, found in zip(donors, zip(*pieces, strict=True), strict=True):
-            yield Averages(*(self.aligned(array[: len(each)]) for array in _joined(found)))
+            yield Averages(*(self._aligned(array[: len(each)]) for array in _joined(found)))
 
-    def aligned(self, values: Floats) -> Floats:
+    def moved(self, mover: Mover) -> Floats:
+        """The band rows' own curves, with the tied columns moved. The model itself is asked."""
+        baseline, pieces = self._baseline, []
+        for n_values, X in mover.tables(self._band_rows, self._stacks):
+            checkpoint()
+            found = baseline.model.predict(X, baseline.predictions).items()
+            shaped = {key: each.reshape(n_values, -1, *each.shape[1:]) for key, each in found}
+            pieces.append(self._reader(shaped))
+        return self._aligned(np.concatenate(pieces))
+
+    @property
+    def has_band(self) -> bool:
+        return len(self._band_rows) > 0
+
+    def _aligned(self, values: Floats) -> Floats:
         """With a line for every model's outputs. A class that this one never saw gets 0."""
         aligned = np.zeros((*values.shape[:-1], self._n_outputs))
         aligned[..., self._lines] = values
@@ -87,7 +104,7 @@ def _weigh(
     if weights is None:
         shares = np.full(len(rows), 1 / len(everyone))
         order = np.random.default_rng(0).permutation(len(rows))
-        return shares, order[: math.ceil(n_band * shares.sum())]
+        return shares, np.sort(order[: math.ceil(n_band * shares.sum())])
     shares = weights[rows] / weights[everyone].sum()
     steps = np.arange(0.5, n_band * shares.sum()) / n_band  # a heavy row is taken many times
     return shares, np.searchsorted(np.cumsum(shares), steps).clip(max=len(rows) - 1)

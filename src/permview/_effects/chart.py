@@ -10,10 +10,10 @@ from permview._effects.surface import SurfaceDrawing
 from permview._view.colors import POSITIVE
 from permview._view.theme import LIVE_DATA, MUTED, inert, inline, styled, title
 
-_NAME_WIDTH = 64
+_NAME_WIDTH = 78
 _LAYOUT = {
-    "margins": "{top: 22, left: 52, right: named ? 76 : 24, bottom: needs > plotWidth ? 84 : 38}",
-    "plotWidth": "max(totalWidth - 52 - (named ? 76 : 24), 40)",
+    "margins": "{top: 22, left: 52, right: named ? 88 : 24, bottom: needs > plotWidth ? 96 : 38}",
+    "plotWidth": "max(totalWidth - 52 - (named ? 88 : 24), 40)",
 }
 _SIDE, _SURFACE_HEIGHT, _SURFACE_PANEL = 260, 220, 450
 """A surface's width and height, and its width with its labels and key."""
@@ -95,6 +95,12 @@ def _layers(width: str, domain: Any) -> list[Any]:
         "ranges": dot.transform_filter("isValid(datum.low)")
         .mark_rule(opacity=0.3, strokeWidth=6)
         .encode(y=low, y2="high:Q"),
+        "held_curve": _marks("held line")
+        .mark_line(strokeWidth=1.5, strokeDash=[4, 3], clip=True)
+        .encode(x=x, y=y, color=color),
+        "held_dots": _marks("held dot")
+        .mark_point(opacity=1, size=70, strokeWidth=1.2, clip=True)
+        .encode(x=x, y=y, color=color),
         "curve": line.mark_line(strokeWidth=2, strokeJoin="round").encode(y=y),
         "dots": dot.mark_circle(opacity=1, size=40).encode(y=y),
         "bins": _marks("bin")
@@ -102,7 +108,13 @@ def _layers(width: str, domain: Any) -> list[Any]:
         .encode(x=x, x2="x2:Q", color=alt.value("#888888"), opacity=alt.value(0.55)),
         "ticks": _ticks("tick", HEIGHT + 29, width).encode(x=x),
         "lines": _marks("name")
-        .mark_text(x=alt.expr(f"{width} + 6"), align="left", limit=_NAME_WIDTH, fontWeight=600)
+        .mark_text(
+            x=alt.expr(f"{width} + 6"),
+            align="left",
+            limit=_NAME_WIDTH,
+            fontWeight=600,
+            tooltip=alt.expr("datum.whole"),
+        )
         .encode(y=y, text="text:N", color=color),
         "note": _marks("note")
         .mark_text(x=0, y=-10, align="left", opacity=MUTED, limit=alt.expr(width))

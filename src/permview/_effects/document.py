@@ -5,11 +5,12 @@ from functools import partial
 from textwrap import wrap
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from permview._effects import words
 from permview._effects.marks import drawing
-from permview._effects.record import Curves
+from permview._effects.record import Curves, Segment
 from permview._effects.surface import surface_drawing
 from permview._view.document import Column, Document, Table, and_more
 from permview._view.numbers import check_top, count
@@ -30,11 +31,16 @@ _READING = (
 
 
 def document(curves: Curves, full: bool) -> Document:
-    top = max(_REPORT_LINES // max(len(curves.outputs), 2), 6) if full else TOP_CURVES
-    charts, tables = [], []
+    top = (
+        max(_REPORT_LINES // max(len(curves.outputs), len(curves.segments), 2), 6)
+        if full
+        else TOP_CURVES
+    )
+    charts, tables, is_tied = [], [], any(curve.tied for curve in curves.curves)
     if curves.curves:
         charts.append(partial(chart, replace(curves, surfaces=()), top))
         tables.append(_table(words.extremes(curves), "curve", full))
+        tables += [_of_segment(curves, each, full) for each in curves.segments]
     if curves.surfaces:
         charts.append(partial(chart, replace(curves, curves=()), _TOP_SURFACES))
         tables.append(_table(words.surface_extremes(curves, curves.surfaces), "pair", full))
@@ -47,7 +53,8 @@ def document(curves: Curves, full: bool) -> Document:
         findings=[finding.message for finding in curves.findings],
         measured=[
             f"The {words.summary(curves)}, with one feature at a time set to values that occur "
-            "in the data. The other features keep their own values.",
+            "in the data. The other features keep their own values"
+            f"{', except those that are tied to it' if is_tied else ''}.",
             "Each fold's model predicted its own test rows." if curves.n_folds else "",
         ],
         reading=_READING,
@@ -60,10 +67,15 @@ def chart(curves: Curves, top: int) -> "alt.TopLevelMixin":
     from permview._effects.chart import standalone
 
     check_top(top)
-    ordered = words.by_reach(curves)
+    lined = _by_segment(curves) if curves.segments and len(curves.outputs) == 1 else curves
+    ordered = words.by_reach(lined)
     surfaces = [surface_drawing(curves, each) for each in curves.surfaces[:top]]
-    drawn = drawing(curves, ordered[:top]) if ordered or not surfaces else None
+    drawn = drawing(lined, ordered[:top]) if ordered or not surfaces else None
     notes = drawn["notes"] if drawn else []
+    if drawn and curves.segments:
+        notes.append(
+            "Each line is a segment." if lined is not curves else "The tables have the segments."
+        )
     if rest := ordered[top:]:
         notes.append(f"Not drawn: {count(len(rest), 'flatter curve')}.")
     notes += dict.fromkeys(note for each in surfaces for note in each["notes"])
@@ -71,6 +83,22 @@ def chart(curves: Curves, top: int) -> "alt.TopLevelMixin":
         notes.append(f"Not drawn: {count(n_more, 'more pair')}.")
     heading = _heading(curves) if drawn else f"{words.TITLE}: pairs of features"
     return standalone(drawn, surfaces, heading, wrap(" ".join(notes), 150))
+
+
+def _by_segment(curves: Curves) -> Curves:
+    """With each segment's first curve as a line, in place of the one output."""
+    lined = []
+    for whole, *own in zip(curves.curves, *(each.curves for each in curves.segments), strict=True):
+        arrays = ((each.first.mean, each.first.low, each.first.high) for each in own)
+        mean, low, high = map(np.hstack, zip(*arrays, strict=True))
+        lined.append(replace(whole, mean=mean, low=low, high=high, together=None))
+    labels = tuple(each.label for each in curves.segments)
+    return replace(curves, curves=tuple(lined), outputs=labels)
+
+
+def _of_segment(curves: Curves, segment: Segment, full: bool) -> Table:
+    table = _table(words.extremes(curves.of(segment)), "curve", full)
+    return replace(table, caption=f"Segment {segment.label}: {count(segment.n_rows, 'row')}")
 
 
 def _heading(curves: Curves) -> str:

@@ -31,6 +31,8 @@ class Axis(NamedTuple):
     grid: Grid
     donors: Indices
     """A row for each of the grid's values. Those past X's last row stand for `cells`."""
+    nearest: Array
+    """For each row of X, the value that it has or is nearest to. -1 if it has a rare category."""
     cells: tuple[Any, ...] = ()
     """The values that no row of X has to give."""
 
@@ -95,7 +97,10 @@ class Grids:
         histogram = _histogram(distinct, weights, chosen) if is_dense else np.empty(0)
         values = tuple(_stored(found[place][0], scale) for place in chosen)
         donors = np.array([found[place][1] for place in chosen], dtype=np.intp)
-        return Axis(feature, Grid(scale, values, chosen, shares, histogram), donors, tuple(cells))
+        by_row = np.full(len(column), -1, np.int16)
+        by_row[known] = nearest[codes]
+        grid = Grid(scale, values, chosen, shares, histogram)
+        return Axis(feature, grid, donors, by_row, tuple(cells))
 
 
 def plain(value: Any) -> Any:
@@ -190,7 +195,7 @@ def _stored(cell: Any, scale: Scale) -> Any:
 
 
 def _categories(feature: Feature, column: pd.Series, shares: Floats, size: int) -> Axis | None:
-    """In their own order if they have one, and else the commonest first."""
+    """In their own order if they have one or are numbers, and else the commonest first."""
     try:
         codes, levels = pd.factorize(column)
     except (TypeError, NotImplementedError):  # cells such as lists
@@ -208,11 +213,15 @@ def _categories(feature: Feature, column: pd.Series, shares: Floats, size: int) 
         return None
     if getattr(column.dtype, "ordered", False) or pd.api.types.infer_dtype(column) == "boolean":
         kept = kept[np.asarray(levels.take(kept).argsort())]
+    elif (numbers := pd.to_numeric(levels.take(kept).astype(str), "coerce")).notna().all():
+        kept = kept[np.asarray(numbers.argsort())]
     values = tuple(map(plain, levels.take(kept)))
     places = np.arange(len(kept), dtype=float)
     shares = np.bincount(codes[known], shares[known])[kept].astype(float)
     grid = Grid("category", values, places, shares, np.empty(0), len(levels) - len(kept))
-    return Axis(feature, grid, known[first[kept]])
+    positions = np.full(len(levels) + 1, -1, np.int16)  # the last is for the code -1
+    positions[kept] = np.arange(len(kept))
+    return Axis(feature, grid, known[first[kept]], positions[codes])
 
 
 def _with_missing(axis: Axis, missing: Array, shares: Floats) -> Axis:
@@ -220,7 +229,10 @@ def _with_missing(axis: Axis, missing: Array, shares: Floats) -> Axis:
         return axis
     shares = np.append(axis.grid.shares, shares[missing].sum())
     grid = replace(axis.grid, values=(*axis.grid.values, None), shares=shares)
-    return axis._replace(grid=grid, donors=np.append(axis.donors, missing.argmax()))
+    nearest = np.where(missing, np.int16(len(axis.donors)), axis.nearest)
+    return axis._replace(
+        grid=grid, donors=np.append(axis.donors, missing.argmax()), nearest=nearest
+    )
 
 
 def _joint(table: Table, labels: Sequence[str], feature: Feature, size: int) -> pd.Series | None:

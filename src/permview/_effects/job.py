@@ -2,30 +2,41 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
-from typing import Any
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from permview._adapters.data.features import Feature
-from permview._base.finding import Finding, listed, with_tip
+from permview._base.finding import Finding, listed, one_of_each_kind, with_tip
 from permview._base.types import Columns, Floats, Indices, Status
 from permview._base.warnings import summary
 from permview._effects import averages
 from permview._effects.averages import Averages, Part
-from permview._effects.grid import Axis
+from permview._effects.curve import summarised
+from permview._effects.grid import Axis, plain
 from permview._effects.layout import Layout, Plane, lay_out
 from permview._effects.pairs import Pair
-from permview._effects.partners import partners
-from permview._effects.record import Curve, Curves, Surface
+from permview._effects.record import Curve, Curves, Grid, Segment, Surface
 from permview._effects.source import Fitted, Source
+from permview._effects.ties import Tie, find_ties
+from permview._effects.together import Mover
 from permview._predict.base import Baseline, Workload
 from permview._predict.choose import Choice, choose
 from permview._predict.jit.loading import Watcher, watched_by
 from permview._predict.threads import openmp_threads
 from permview._run.job import Job, Progress
 
-_BAND = 0.1, 0.9
+
+class _Group(NamedTuple):
+    """The rows that a mean is over: all of them, or a segment's."""
+
+    parts: list[Part]
+    n_rows: int
+    label: Any = None
+    rows: Indices | None = None
+    """A segment's, before any sample is drawn."""
 
 
 class EffectsJob(Job[Curves]):
@@ -49,12 +60,17 @@ class EffectsJob(Job[Curves]):
         self._source, self._features, self._pairs, self._size = source, features, pairs, size
         self._most_columns = most_columns
         self._is_watched = bool(source.settings.live or max_seconds)
-        self._rows = _sample(source, n_rows)
+        self._n_sampled, self._rows = (
+            n_rows,
+            _sample(source, [m.rows for m in source.models], n_rows),
+        )
         self._layout = Layout([], [], [], [])
-        self._parts: list[Part] | None = None
+        self._groups: list[_Group] | None = None
         self._choices: list[Choice] = []
-        self._partners: list[str] = []
-        self._curves: tuple[Curve, ...] = ()
+        self._ties: list[Tie] = []
+        self._leaks: tuple[Finding, ...] = ()
+        self._curves: tuple[tuple[Curve, ...], ...] = ()
+        """For each axis, a curve for each group."""
         self._surfaces: tuple[Surface, ...] = ()
         # Read here, in the caller's thread.
         self._threads = (
@@ -62,7 +78,7 @@ class EffectsJob(Job[Curves]):
         )
 
     def step(self, announce: Callable[[str], None]) -> None:
-        if self._parts is None:
+        if self._groups is None:
             self._prepare()
             return
         axes, planes = self._layout.axes[len(self._curves) :], self._layout.planes
@@ -75,7 +91,7 @@ class EffectsJob(Job[Curves]):
 
     @property
     def finished(self) -> bool:
-        return self._parts is not None and not self._n_left
+        return self._groups is not None and not self._n_left
 
     @property
     def progress(self) -> Progress:
@@ -83,8 +99,11 @@ class EffectsJob(Job[Curves]):
         return Progress(done / max(done + self._n_left, 1), None, self.note or "curves")
 
     def snapshot(self, status: Status) -> Curves:
-        models, curves, choices = self._source.models, self._curves, self._choices
-        findings = [*_unrealistic(curves), *models[0].doubts, *_no_curve(self._layout.lacking)]
+        source, models, choices = self._source, self._source.models, self._choices
+        curves, *by_segment = list(zip(*self._curves, strict=True)) or [()]
+        groups = zip((self._groups or [])[1:], by_segment, strict=False)
+        findings = [*self._leaks, *source.findings, *_unrealistic(curves), *models[0].doubts]
+        findings += [*_no_curve(self._layout.lacking), *(choices[0].findings if choices else ())]
         return Curves(
             curves=curves,
             surfaces=self._surfaces,
@@ -94,17 +113,23 @@ class EffectsJob(Job[Curves]):
             n_folds=len(models) if len(models[0].rows) < self._source.table.n_rows else 0,
             status=status,
             engine=choices[0].reason if choices else "",
-            findings=(
-                *findings,
-                *(choices[0].findings if choices else ()),
-                *summary(self.warnings),
-            ),
-            provenance=self._source.provenance,
+            findings=one_of_each_kind([*findings, *summary(self.warnings)]),
+            segments=tuple(Segment(group.label, group.n_rows, own) for group, own in groups),
+            provenance=source.provenance,
         )
 
+    def diagnose(self) -> None:
+        reach = {
+            axis.feature.columns[0]: own[0].reach
+            for axis, own in zip(self._layout.axes, self._curves, strict=False)
+            if own[0].reach > 1e-9 * np.abs(own[0].mean).max()
+        }
+        self._leaks = self._source.find_leak(sorted(reach, key=lambda at: -reach[at]))
+
     def release(self) -> None:
-        for part in self._parts or ():
-            part.close()
+        for group in self._groups or ():
+            for part in group.parts:
+                part.close()
 
     @property
     def _n_left(self) -> int:
@@ -126,18 +151,38 @@ class EffectsJob(Job[Curves]):
         source = self._source
         self._layout = lay_out(source, self._features, self._pairs, self._size, self._most_columns)
         if not self._n_left:
-            self._parts = []
+            self._groups = []
             return
         columns = [axis.feature.columns for axis in self._layout.axes]
-        self._partners = partners(source.table, source.labels, columns)
+        self._ties = find_ties(source.table, source.labels, columns)
         # Somebody who waits gets a slower evaluator, rather than the wait for a compiler.
         with watched_by(Watcher(_ignore, puts_off_compiling=True) if self._is_watched else None):
             choices = list(map(self._choose, source.models, self._layout.baselines, self._rows))
-        self._choices, everyone = choices, np.concatenate(self._rows)
-        self._parts = [
-            Part(source, choice.evaluator, fitted.reader, rows, everyone, self._outputs)
-            for choice, fitted, rows in zip(choices, source.models, self._rows, strict=True)
+        self._choices = choices
+        self._groups = [self._group(self._rows), *self._segments()]
+
+    def _group(self, by_model: list[Indices]) -> _Group:
+        source, everyone = self._source, np.concatenate(by_model)
+        parts = [
+            Part(source, baseline, choice.evaluator, fitted.reader, rows, everyone, self._outputs)
+            for baseline, choice, fitted, rows in zip(
+                self._layout.baselines, self._choices, source.models, by_model, strict=True
+            )
+            if len(rows)
         ]
+        return _Group(parts, len(np.unique(everyone)))
+
+    def _segments(self) -> Iterator[_Group]:
+        """Those that have a tested row of some weight."""
+        source, segments = self._source, self._source.segments
+        if segments is None:
+            return
+        for code, label in enumerate(segments.labels):
+            tested = [each.rows[segments.codes[each.rows] == code] for each in source.models]
+            rows = np.concatenate(tested)
+            if len(rows) and (source.weights is None or source.weights[rows].any()):
+                group = self._group(_sample(source, tested, self._n_sampled))
+                yield group._replace(label=plain(label), rows=rows)
 
     def _choose(self, fitted: Fitted, baseline: Baseline, rows: Indices) -> Choice:
         source, axes, planes = self._source, self._layout.axes, self._layout.planes
@@ -156,56 +201,75 @@ class EffectsJob(Job[Curves]):
         return choose(baseline, workload, source.options.engine, ())
 
     def _averages(
-        self, columns: Sequence[Columns], donors: Sequence[Indices]
+        self, group: "_Group", columns: Sequence[Columns], donors: Sequence[Indices]
     ) -> Iterator[Averages]:
         """Over all models' rows, in the outputs that are shown."""
-        shown = slice(-len(self._shown), None)
-        for found in zip(
-            *(part.averages(columns, donors) for part in self._parts or ()), strict=True
-        ):
+        for found in zip(*(part.averages(columns, donors) for part in group.parts), strict=True):
             mean = np.sum([each.mean for each in found], axis=0)
             own = np.concatenate([each.band_rows for each in found], axis=1)
-            yield Averages(mean[..., shown], own[..., shown])
+            yield Averages(mean[..., -len(self._shown) :], own[..., -len(self._shown) :])
 
-    def _next_curves(self, axes: list[Axis]) -> Iterator[Curve]:
+    def _next_curves(self, axes: list[Axis]) -> Iterator[tuple[Curve, ...]]:
+        """For some of the axes, a curve for each group of rows."""
         cells = self._size * max(map(len, self._rows)) * len(self._outputs)
         one_pass = self._choices[0].evaluator.one_pass
-        batch = axes[: max(averages.MOST_CELLS // cells, 1) if one_pass else 1]
-        found = self._averages([axis.feature.columns for axis in batch], [a.donors for a in batch])
-        return map(self._curve, batch, self._partners[len(self._curves) :], found)
+        ties = self._ties[len(self._curves) :]
+        # Tied columns need the model itself, which is too slow for many features in one slice.
+        n_quick = next((at + 1 for at, tie in enumerate(ties) if tie.columns), len(axes))
+        batch = axes[: min(max(averages.MOST_CELLS // cells, 1), n_quick) if one_pass else 1]
+        columns, donors = [axis.feature.columns for axis in batch], [axis.donors for axis in batch]
+        groups, table = self._groups or [], self._layout.baselines[0].table
+        found = zip(*(self._averages(group, columns, donors) for group in groups), strict=True)
+        for axis, tie, own in zip(batch, ties, found, strict=False):
+            mover = Mover(table, self._source.table.n_rows, axis, tie)
+            yield tuple(map(partial(self._curve, axis, tie, mover), groups, own))
 
-    def _curve(self, axis: Axis, partner: str, found: Averages) -> Curve:
-        mean, own = found
-        _check_finite(mean, repr(axis.feature.name), "features")
-        # Without their own levels, the rows' curves differ only where the feature interacts.
-        shares = axis.grid.shares if axis.grid.shares.any() else np.ones(len(mean))
-        own = np.sort(own + (np.average(mean, 0, shares) - np.average(own, 0, shares)), axis=1)
-        middles = (round(share * (own.shape[1] - 1)) for share in _BAND)
-        # Each edge is the mean of three rows, so that it is not one row's own curve.
-        low, high = (own[:, max(at - 1, 0) : at + 2].mean(axis=1) for at in middles)
-        if self._source.models[0].quantity in ("probability", "share"):
-            low, high = low.clip(0, 1), high.clip(0, 1)
-        return Curve(axis.feature.name, axis.grid, mean, low, high, partner)
+    def _curve(self, axis: Axis, tie: Tie, mover: Mover, group: "_Group", found: Averages) -> Curve:
+        source, name = self._source, axis.feature.name
+        _check_finite(found.mean, repr(name), "features")
+        grid = axis.grid if group.rows is None else _within(axis, group.rows, source.weights)
+        moved = self._moved(group, mover) if tie.columns else None
+        is_share = source.models[0].quantity in ("probability", "share")
+        curve = summarised(name, grid, found, moved, group.n_rows, is_share)
+        tied = tuple(source.labels[at] for at in tie.columns)
+        if tied and not curve.together:
+            return replace(curve, partner=tied[0])
+        return replace(curve, tied=tied)
+
+    def _moved(self, group: "_Group", mover: Mover) -> Floats | None:
+        """None if the model refuses such rows. The other curve then stands, with a finding."""
+        try:
+            own = np.concatenate([part.moved(mover) for part in group.parts if part.has_band], 1)
+        except Exception:
+            return None
+        return own[..., -len(self._shown) :] if np.isfinite(own).all() else None
 
     def _surface(self, plane: Plane) -> Surface:
         first, second = plane.first, plane.second
-        [(mean, _)] = self._averages([plane.columns], [plane.donors])
+        [(mean, _)] = self._averages((self._groups or [])[0], [plane.columns], [plane.donors])
         names = first.feature.name, second.feature.name
         _check_finite(mean, f"{names[0]!r} and {names[1]!r}", "pairs")
         mean = mean.reshape(len(first.donors), len(second.donors), -1)
         return Surface(plane.pair.key or names, names, (first.grid, second.grid), mean)
 
 
-def _sample(source: Source, n_rows: int | None) -> list[Indices]:
+def _sample(source: Source, tested: list[Indices], n_rows: int | None) -> list[Indices]:
     """The rows that each model predicts. A sample leaves out those of no weight."""
     rng, weights, sampled = np.random.default_rng(0), source.weights, []
-    share = min((n_rows or math.inf) / sum(len(each.rows) for each in source.models), 1)
-    for fitted in source.models:
-        rows = fitted.rows
+    share = min((n_rows or math.inf) / sum(map(len, tested)), 1)
+    for own in tested:
+        rows = own
         if share < 1 and weights is not None and weights[rows].any():
             rows = rows[weights[rows] > 0]
-        sampled.append(np.sort(rng.permutation(rows)[: max(round(share * len(fitted.rows)), 1)]))
+        sampled.append(np.sort(rng.permutation(rows)[: max(round(share * len(own)), 1)]))
     return sampled
+
+
+def _within(axis: Axis, rows: Indices, weights: Floats | None) -> Grid:
+    """The axis's grid, with the shares of these rows."""
+    own = np.ones(len(rows)) if weights is None else weights[rows]
+    sums = np.bincount(axis.nearest[rows] + 1, own, len(axis.donors) + 1)
+    return replace(axis.grid, shares=sums[1:] / own.sum(), histogram=np.empty(0))
 
 
 def _check_finite(mean: Floats, names: str, option: str) -> None:

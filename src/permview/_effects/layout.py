@@ -68,6 +68,13 @@ def lay_out(
     return Layout(list(axes.values()), planes, baselines, list(dict.fromkeys(lacking)))
 
 
+def mixed(table: Table, rows: Indices, swaps: Sequence[Swap]) -> Table:
+    """`Table.take`, as a table with the same columns."""
+    X = table.take(rows, swaps)
+    own = as_table(X)
+    return own if own.width == table.width else as_table(X, by_cell=True)
+
+
 def _axes(
     source: Source, table: Table, features: Sequence[Feature], size: int, most: int | None
 ) -> tuple[dict[Feature, list[Axis]], Table, list[Baseline]]:
@@ -111,7 +118,5 @@ def _crossed(table: Table, pair: Pair, first: Axis, second: Axis) -> tuple[Table
     """`table` with a row for each two values of the axes."""
     n, added = table.n_rows, np.repeat(first.donors, len(second.donors))
     swap = Swap(slice(n, None), second.feature.columns, np.tile(second.donors, len(first.donors)))
-    X = table.take(np.append(np.arange(n), added), [swap])
-    longer = as_table(X)
-    longer = longer if longer.width == table.width else as_table(X, by_cell=True)
+    longer = mixed(table, np.append(np.arange(n), added), [swap])
     return longer, Plane(pair, first, second, np.arange(n, longer.n_rows))

@@ -10,7 +10,7 @@ from permview._base.types import Floats, Indices
 from permview._effects import words
 from permview._effects.record import Curve, Curves, Grid
 from permview._view.colors import POSITIVE
-from permview._view.labels import cut, printable
+from permview._view.labels import cut, listed, printable
 from permview._view.numbers import count, number
 
 HEIGHT = 130
@@ -19,8 +19,11 @@ PANEL_WIDTH = 210
 MOST_CATEGORIES = 12
 _COLORS = (POSITIVE, "#d18f00", "#12a182", "#c671a8", "#8a8a99", "#e0603a", "#4fb0dd", "#9a77e0")
 CHAR_WIDTH, _LINE_HEIGHT = 6.2, 12
-_TICK_ROOM = 14
-"""Characters of a category's label."""
+_TICK_ROOM, _NAME_ROOM = 16, 12
+"""Characters of a category's label, and of a line's."""
+_HELD = "#8a8a99"
+_ERRORS = 3
+"""A curve has a direction if it moves by more than so many standard errors."""
 _MISSING_AT, _BEFORE_MISSING = 0.93, 0.74
 _DATE_STEPS = {
     **{f"{n}s": (n / 86_400, "%H:%M:%S") for n in (1, 2, 5, 10, 30)},
@@ -34,7 +37,7 @@ _DATE_STEPS = {
 
 class Mark(TypedDict, total=False):
     panel: int
-    kind: Literal["title", "note", "line", "dot", "name", "bin", "tick"]
+    kind: Literal["title", "note", "line", "dot", "held line", "held dot", "name", "bin", "tick"]
     x: float
     x2: float
     y: float
@@ -43,6 +46,8 @@ class Mark(TypedDict, total=False):
     high: float
     color: str
     text: str
+    whole: str
+    """The tooltip of a label that may be shortened."""
     needs: float
     """For a tick: the width of plot, in pixels, below which the labels must slant."""
     tip: dict[str, str]
@@ -58,27 +63,33 @@ def drawing(
     curves: Curves, shown: Sequence[Curve], n_ticks: int = 4, warns: bool = True
 ) -> Drawing:
     """A panel for each of `shown`, on one scale. With `warns`, a panel names a tied column."""
-    reach = sum((np.ptp(curve.mean, axis=0) for curve in shown), np.zeros(len(curves.outputs)))
+    firsts = [curve.first for curve in shown]
+    reach = sum((np.ptp(curve.mean, axis=0) for curve in firsts), np.zeros(len(curves.outputs)))
     lines = np.sort(np.argsort(-reach, kind="stable")[: len(_COLORS)])
     banded = len(curves.outputs) <= words.MOST_BANDS
     parts = [
         values[np.ix_(drawn_points(curve.grid), lines)].ravel()
-        for curve in shown
+        for curve in firsts
         for values in ([curve.mean, curve.low, curve.high] if banded else [curve.mean])
     ]
     values = np.concatenate(parts or [np.zeros(1)])
+    held = [each.mean[np.ix_(drawn_points(each.grid), lines)].ravel() for each in shown]
+    if room := np.ptp(values):  # a wild second curve must not flatten the first ones
+        held = [each.clip(values.min() - room, values.max() + room) for each in held]
+    values = np.concatenate([values, *held])
     is_flat = np.ptp(values) <= 1e-12 * np.abs(values).max()
     margin = (abs(values[0]) or 1) / 10 if is_flat else np.ptp(values) / 20
     domain = [float(values.min() - margin), float(values.max() + margin)]
     marks: list[Mark] = []
     for panel, curve in enumerate(shown):
         own = [*_headings(curve, warns), *_below(curve.grid, n_ticks)]
-        own += _lines(curve, lines, curves.outputs, banded, domain)
+        own += _lines(curve.first, lines, banded)
+        own += [*_held(curve, lines, domain), *_names(curve, lines, curves.outputs, domain)]
         for mark in own:
             if "text" in mark:
                 mark["text"] = printable(mark["text"])
         marks += [{"panel": panel, **mark} for mark in own]
-    notes = words.legend(curves)
+    notes = words.legend(curves, any(curve.together for curve in shown))
     if len(lines) < len(curves.outputs):
         notes.append(
             f"Of {len(curves.outputs):,} lines, the {len(lines)} that move most are drawn."
@@ -96,8 +107,8 @@ def sparkline(curve: Curve, largest: float) -> str:
         or len(places) < 2
     ):
         return ""
-    mean = curve.mean[: len(places), 0]
-    if (reach := np.ptp(mean)) <= 1e-9 * largest:
+    mean = curve.first.mean[: len(places), 0]
+    if (reach := np.ptp(mean)) <= max(_ERRORS * curve.first.error, 1e-9 * largest):
         return ""
     x = 2 * (places - places[0]) / np.ptp(places) - 1
     y = (0.5 - (mean - mean.min()) / reach) * 0.9 * np.sqrt(reach / largest)
@@ -149,6 +160,7 @@ def _headings(curve: Curve, warns: bool) -> list[Mark]:
     hidden = grid.left_out + len(grid.values) - len(drawn_points(grid))
     notes = [
         f"⚠ tied to {curve.partner}" if warns and curve.partner else "",
+        f"moves with {listed(curve.tied, 1)}" if curve.tied else "",
         f"{count(hidden, 'rarer value')} not drawn" if hidden else "",
         "in days" if grid.scale == "duration" else "",
     ]
@@ -156,9 +168,7 @@ def _headings(curve: Curve, warns: bool) -> list[Mark]:
     return [{"kind": "title", "text": curve.feature}, {"kind": "note", "text": note}]
 
 
-def _lines(
-    curve: Curve, lines: Indices, outputs: Sequence[Any], banded: bool, domain: list[float]
-) -> Iterator[Mark]:
+def _lines(curve: Curve, lines: Indices, banded: bool) -> Iterator[Mark]:
     grid, labels = curve.grid, words.value_labels(curve.grid)
     points, xs = drawn_points(grid), _xs(grid)
     for order, (line, color) in enumerate(zip(lines, _COLORS, strict=False)):
@@ -174,10 +184,37 @@ def _lines(
             if banded:
                 mark |= {"low": float(curve.low[at, line]), "high": float(curve.high[at, line])}
             yield {"kind": "line" if joined else "dot", "tip": tip, **mark}
-    if len(lines) > 1:
-        ends = _apart(curve.mean[points[-1], lines], domain)
-        for line, color, end in zip(lines, _COLORS, ends, strict=False):
-            yield {"kind": "name", "y": float(end), "color": color, "text": str(outputs[line])}
+
+
+def _held(curve: Curve, lines: Indices, domain: list[float]) -> Iterator[Mark]:
+    """The second curve, on which the tied columns are held fixed."""
+    if not curve.together:
+        return
+    grid, labels = curve.grid, words.value_labels(curve.grid)
+    for line, color in zip(lines, _COLORS if len(lines) > 1 else [_HELD], strict=False):
+        for at, x in zip(drawn_points(grid), _xs(grid), strict=True):
+            y, joined = float(curve.mean[at, line]), _is_line(grid) and at < len(grid.places)
+            mark: Mark = {"x": round(x, 4), "y": y, "color": color}
+            if domain[0] <= y <= domain[1]:
+                mark["tip"] = {"Value": labels[at], "Mean, held fixed": number(y)}
+            yield {"kind": "held line" if joined else "held dot", **mark}
+
+
+def _names(
+    curve: Curve, lines: Indices, outputs: Sequence[Any], domain: list[float]
+) -> Iterator[Mark]:
+    """At the lines' right ends, if there are several."""
+    last = drawn_points(curve.grid)[-1]
+    ends, colors = curve.first.mean[last, lines], list(_COLORS)
+    texts = [printable(str(outputs[line])) for line in lines]
+    if len(lines) == 1:
+        if not curve.together:
+            return
+        ends, colors = np.append(ends, curve.mean[last, lines]), [POSITIVE, _HELD]
+        texts = ["together", "held fixed"]
+    short = cut(texts, _NAME_ROOM)
+    for text, color, end in zip(texts, colors, _apart(ends.clip(*domain), domain), strict=False):
+        yield {"kind": "name", "y": float(end), "color": color, "text": short[text], "whole": text}
 
 
 def _apart(ends: Floats, domain: list[float]) -> Floats:
@@ -212,8 +249,10 @@ def _below(grid: Grid, n_ticks: int) -> Iterator[Mark]:
         else:
             del ticks[1 : len(grid.places) - 1]
             needs = 1.5 * CHAR_WIDTH * sum(len(text) for _, text in ticks)
+    whole = dict(zip(labels, words.value_labels(grid), strict=True))
     for x, text in ticks:
-        yield {"kind": "tick", "x": round(x, 4), "text": text, "needs": needs}
+        mark: Mark = {"kind": "tick", "x": round(x, 4), "text": text, "needs": needs}
+        yield mark | {"whole": whole[text]} if whole.get(text, text) != text else mark
 
 
 def _ticks(grid: Grid, most: int) -> tuple[list[float], list[str]]:

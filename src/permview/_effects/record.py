@@ -1,6 +1,6 @@
 """The plain data behind `Effects`, and its pickled form. It holds no rows of X."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -45,12 +45,31 @@ class Curve:
     high: Floats
     """With `low`, the middle 80% of the rows' own curves, each moved to the same average."""
     partner: str = ""
-    """A column that is so tied to this feature that the curve rests on unrealistic rows."""
+    """A tied column that could not be moved, so that the curve rests on unrealistic rows."""
+    together: "Curve | None" = None
+    """The curve on which the `tied` columns move with the feature."""
+    tied: tuple[str, ...] = ()
+    error: float = 0.0
+    """The standard error, over the rows, of the first output's highest point less its lowest."""
+
+    @property
+    def first(self) -> "Curve":
+        """The one that is drawn first, and that words describe."""
+        return self.together or self
 
     @property
     def reach(self) -> float:
-        """How far the mean moves, in the output where it moves most."""
-        return float(np.ptp(self.mean, axis=0).max())
+        """How far the first curve moves, in the output where it moves most."""
+        return float(np.ptp(self.first.mean, axis=0).max())
+
+
+@dataclass(frozen=True)
+class Segment:
+    """The curves over some of the rows, on the same grids as those over all."""
+
+    label: Any
+    n_rows: int
+    curves: tuple[Curve, ...]
 
 
 @dataclass(frozen=True)
@@ -95,19 +114,40 @@ class Curves:
     engine: str
     findings: tuple[Finding, ...]
     surfaces: tuple[Surface, ...] = ()
+    segments: tuple[Segment, ...] = ()
     provenance: Provenance = ()
 
     def frame(self) -> pd.DataFrame:
         """A row per feature, output and grid value."""
         rows = [
-            (curve.feature, value, output, *(each[at, line] for each in arrays), share)
+            (
+                curve.feature,
+                value,
+                output,
+                *(each[at, line] for each in arrays),
+                share,
+                curve.together.mean[at, line] if curve.together else np.nan,
+            )
             for curve in self.curves
             for arrays, values in [((curve.mean, curve.low, curve.high), _values(curve.grid))]
             for line, output in enumerate(self.outputs)
             for at, (value, share) in enumerate(zip(values, curve.grid.shares, strict=True))
         ]
-        names = ["feature", "value", "output", "prediction", "low", "high", "share"]
+        names = ["feature", "value", "output", "prediction", "low", "high", "share", "together"]
         return pd.DataFrame(rows, columns=names)
+
+    def frame_with_segments(self) -> pd.DataFrame:
+        parts = [
+            (None, self.frame()),
+            *((own.label, self.of(own).frame()) for own in self.segments),
+        ]
+        whole = pd.concat([frame for _, frame in parts], ignore_index=True)
+        labels = pd.Series([label for label, _ in parts], dtype=object)
+        whole.insert(0, "segment", labels.repeat(len(parts[0][1])).reset_index(drop=True))
+        return whole
+
+    def of(self, segment: Segment) -> "Curves":
+        return replace(self, curves=segment.curves, n_rows=segment.n_rows, surfaces=(), segments=())
 
 
 def _values(grid: Grid) -> list[Any]:
@@ -127,8 +167,10 @@ def load(state: dict[str, Any]) -> Curves:
         )
     fields = state["curves"]
     nested = {
-        "curves": tuple(
-            Curve(**each | {"grid": Grid(**each["grid"])}) for each in fields["curves"]
+        "curves": tuple(map(_curve, fields["curves"])),
+        "segments": tuple(
+            Segment(**each | {"curves": tuple(map(_curve, each["curves"]))})
+            for each in fields.get("segments", ())
         ),
         "surfaces": tuple(
             Surface(**each | {"grids": tuple(Grid(**grid) for grid in each["grids"])})
@@ -137,3 +179,9 @@ def load(state: dict[str, Any]) -> Curves:
         "findings": tuple(Finding(**each) for each in fields["findings"]),
     }
     return Curves(**fields | nested)
+
+
+def _curve(fields: dict[str, Any]) -> Curve:
+    together = fields.get("together")
+    nested = {"grid": Grid(**fields["grid"]), "together": together and _curve(together)}
+    return Curve(**fields | nested)

@@ -55,14 +55,21 @@ class Effects(BaseResult[Curves]):
         """
         return {each.key: each.frame(self._record.outputs) for each in self._record.surfaces}
 
-    def to_frame(self) -> pd.DataFrame:
+    def to_frame(self, *, segments: bool = False) -> pd.DataFrame:
         """A row per feature, output and value, in column order.
 
         ``prediction`` is the mean with ``feature`` set to ``value``, for the class or other
         ``output``. ``low`` and ``high`` bound the middle 80% of the rows' own curves, moved to the
         same average. ``share`` is the share of the rows that are at, or nearest to, the value.
+        ``together`` is the mean when tied columns move with the feature, and NaN if it has none.
+
+        Parameters
+        ----------
+        segments : bool, default False
+            Add each segment's rows, with their label in the column ``segment``. That is missing
+            in the rows for all of X, which come first.
         """
-        return self._record.frame()
+        return self._record.frame_with_segments() if segments else self._record.frame()
 
     def chart(self, *, top: int = TOP_CURVES) -> "alt.TopLevelMixin":
         """Small multiples on one scale, as an ordinary Altair chart with its data inline.

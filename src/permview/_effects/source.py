@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from permview._adapters.data import Table
+from permview._base.finding import Finding
 from permview._base.provenance import Provenance
 from permview._base.settings import Settings
 from permview._base.types import Array, Floats, Indices, Predictions
@@ -16,6 +17,7 @@ from permview._effects.grid import plain
 from permview._effects.record import Quantity
 from permview._inputs import Inputs
 from permview._inputs.options import Options
+from permview._inputs.segments import Segments
 from permview._metrics.outputs.responses import Outputs
 from permview._predict.base import Baseline
 
@@ -44,6 +46,7 @@ class Fitted:
         self.rows = np.arange(table.n_rows) if rows is None else rows
         self.response = response_of(outputs)
         self.quantity = _QUANTITIES[self.response]
+        self.targets = outputs.targets
         self.doubts = outputs.doubts([self.response])
         self.row_seconds = outputs.calls.seconds / outputs.table.n_rows
         """How long the model takes for a row, or 0 if that is not known."""
@@ -135,6 +138,11 @@ class Source:
     check: Callable[[], None] = lambda: None
     """Raises if the model has been refitted."""
     provenance: Provenance = ()
+    segments: Segments | None = None
+    findings: Sequence[Finding] = ()
+    """About the arguments."""
+    find_leak: Callable[[list[int]], tuple[Finding, ...]] = lambda _: ()
+    """Looks among these columns, if the labels are known."""
 
     @classmethod
     def of_run(cls, inputs: Inputs) -> Self:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from permview._effects.record import Curve, Curves, Grid, Surface
-from permview._view.labels import printable
+from permview._view.labels import listed, printable
 from permview._view.numbers import column_format, count
 
 TITLE = "Partial dependence"
@@ -34,14 +34,19 @@ def summary(curves: Curves) -> str:
     return f"{title[0].lower()}{title[1:]}, over {count(curves.n_rows, 'row')}{folds}{status}"
 
 
-def legend(curves: Curves) -> list[str]:
+def legend(curves: Curves, has_ties: bool) -> list[str]:
     """What the marks mean."""
     band = (
         "Shading: the middle 80% of the rows' own curves, moved to the same average. "
         "It is wide where the effect depends on other features."
     )
+    ties = (
+        "Tied columns, such as a ratio, move with it. On the dashed line or the rings they are "
+        "held fixed, which makes rows that never occur."
+    )
     return [
         "Each point sets the feature to that value in every row.",
+        *([ties] if has_ties else []),
         *([band] if len(curves.outputs) <= MOST_BANDS else []),
         "Grey bars: where the data lie.",
     ]
@@ -78,20 +83,22 @@ def by_reach(curves: Curves) -> list[Curve]:
 def extremes(curves: Curves) -> pd.DataFrame:
     """Each curve's lowest and highest point, in the output that moves most."""
     ordered, rows = by_reach(curves), []
-    text = column_format([float(np.abs(curve.mean).max()) for curve in ordered], decimals=3)
+    text = column_format([float(np.abs(curve.first.mean).max()) for curve in ordered], decimals=3)
     for curve in ordered:
-        line = int(np.ptp(curve.mean, axis=0).argmax())
-        mean, labels = curve.mean[:, line], value_labels(curve.grid)
+        line = int(np.ptp(curve.first.mean, axis=0).argmax())
+        mean, labels = curve.first.mean[:, line], value_labels(curve.grid)
         row = {"Feature": curve.feature, "Output": str(curves.outputs[line])}
         for name, at in {"Lowest": mean.argmin(), "Highest": mean.argmax()}.items():
             row |= {name: text(mean[at]), f"{name} at": labels[at] if curve.reach else ""}
+        if any(each.tied for each in ordered):
+            row["Moved with it"] = listed(curve.tied, 3)
         rows.append(row)
     return _table(curves, rows)
 
 
 def direction(curve: Curve) -> str:
     """Of the first output, as in ``rises with this feature``."""
-    steps = np.diff(curve.mean[: len(curve.grid.places), 0])
+    steps = np.diff(curve.first.mean[: len(curve.grid.places), 0])
     up, down = steps.clip(min=0).sum(), -steps.clip(max=0).sum()
     if min(up, down) > max(up, down) / 3:
         return "both rises and falls as this feature grows"
