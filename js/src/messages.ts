@@ -78,7 +78,7 @@ export interface Reply {
 
 export interface Mark {
   panel?: number;
-  kind?: "title" | "note" | "line" | "dot" | "name" | "bin" | "tick";
+  kind?: "title" | "note" | "line" | "dot" | "held line" | "held dot" | "name" | "bin" | "tick";
   x?: number;
   x2?: number;
   y?: number;
@@ -86,6 +86,7 @@ export interface Mark {
   high?: number;
   color?: string;
   text?: string;
+  whole?: string;
   needs?: number;
   tip?: Record<string, string>;
 }

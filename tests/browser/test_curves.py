@@ -14,7 +14,8 @@ def test_a_click_opens_the_curve_and_export_saves_the_report(lab, browser, tmp_p
     widget.row("left_leg").click()
     expect(widget.marks("curve")).to_have_count(1)
     expect(widget.marks("bins").first).to_be_attached()
-    expect(widget.root.locator(".pv-curve")).to_contain_text("rows that never occur")
+    expect(widget.root.locator(".pv-curve")).to_contain_text("moves with right_leg")
+    expect(widget.marks("held_curve")).to_have_count(1)
 
     widget.button("Export").click()
     with lab.page.expect_download() as download:
@@ -29,7 +30,9 @@ def test_small_multiples_fit_a_narrow_report(browser, tmp_path):
     X, _ = permview.datasets.make_limbs(50)
     permview.effects(lambda X: X.left_leg, X).to_html(tmp_path / "curves.html")
     page = opened(browser, tmp_path / "curves.html", viewport={"width": 400, "height": 800})
-    expect(page.locator(".chart[data-drawn] .mark-line > path")).to_have_count(X.shape[1])
+    expect(
+        page.locator(".chart[data-drawn] .mark-line > path:not([stroke-dasharray])")
+    ).to_have_count(X.shape[1])
     assert not "".join(page.locator(".role-title-text").all_text_contents())  # panels' numbers
     assert page.locator(".chart").evaluate("chart => chart.scrollWidth <= chart.clientWidth")
     assert (page.blocked, page.errors) == ([], [])
@@ -45,7 +48,7 @@ def test_curves_show_in_a_cell_with_and_without_vl_convert(lab):
     lab.python("converter, sys.modules['vl_convert'] = sys.modules['vl_convert'], None")
     try:
         for cell in (lab.run("curves"), lab.run("curves")):
-            lines = cell.locator(".chart[data-drawn] .mark-line > path")
+            lines = cell.locator(".chart[data-drawn] .mark-line > path:not([stroke-dasharray])")
             expect(lines).to_have_count(lab.python(value="limbs.shape[1]"))
     finally:
         lab.python("sys.modules['vl_convert'] = converter")

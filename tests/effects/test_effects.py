@@ -156,7 +156,7 @@ def test_other_containers_give_the_same():
 
 def test_groups_and_ties():
     rows = pd.get_dummies(MIXED.grade, prefix="grade", dtype=float)
-    rows = rows.assign(left=X[:, 0], right=X[:, 0] + X[:, 1] / 10, other=X[:, 1])
+    rows = rows.assign(left=X[:, 0], right=X[:, 0] + X[::-1, 1] / 10, other=X[:, 1])
 
     def model(rows):
         return rows.grade_mid / 2 + 2 * rows.grade_high

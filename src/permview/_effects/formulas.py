@@ -126,7 +126,7 @@ def _standard(values: Floats) -> Floats:
 
 
 def _needed(terms: Mapping[int, Floats], target: Floats) -> Columns:
-    def fit(kept: list[int]) -> tuple[Floats, float]:
+    def fit(kept: list[int]) -> tuple[Array, float]:
         matrix = np.column_stack([terms[at] for at in kept])
         slopes = np.linalg.lstsq(matrix, target, rcond=None)[0]
         return slopes, float(np.square(target - matrix @ slopes).sum())

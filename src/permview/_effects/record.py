@@ -183,5 +183,8 @@ def load(state: dict[str, Any]) -> Curves:
 
 def _curve(fields: dict[str, Any]) -> Curve:
     together = fields.get("together")
-    nested = {"grid": Grid(**fields["grid"]), "together": together and _curve(together)}
+    nested: dict[str, Any] = {
+        "grid": Grid(**fields["grid"]),
+        "together": together and _curve(together),
+    }
     return Curve(**fields | nested)

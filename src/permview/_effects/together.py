@@ -42,7 +42,7 @@ class Mover:
         n_values = len(self._axis.donors)
         step = max(_MOST_BYTES // max(len(rows) * self._table.row_bytes, 1), 1) if stacked else 1
         for start in range(0, n_values, step):
-            values = np.arange(start, min(start + step, n_values))
+            values = list(range(start, min(start + step, n_values)))
             near = np.concatenate([np.resize(self._near(at), len(rows)) for at in values])
             exact = np.repeat(self._axis.donors[values], len(rows))
             yield len(values), self._build(np.tile(rows, len(values)), exact, near)

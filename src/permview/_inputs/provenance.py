@@ -47,7 +47,8 @@ def _name(thing: Any) -> str:
 def _target(y: Any) -> str:
     if y is None:
         return "not given"
-    if len(shape := getattr(y, "shape", ())) == 2 and shape[1]:
+    shape: Any = getattr(y, "shape", ())
+    if len(shape) == 2 and shape[1]:
         names = getattr(y, "column_names", getattr(y, "columns", ["unnamed"]))
         return listed(list(names)) if len(names) > 1 else str(names[0])
     name = getattr(y, "name", None)
