@@ -7,9 +7,10 @@ import altair as alt
 
 from permview._effects import chart as effects
 from permview._importance.chart import specs as importance
+from permview._importance.widget import charts as walk
 from permview._selection import chart as selection
 
-MODULES = (importance, effects, selection)
+MODULES = (importance, walk, effects, selection)
 TARGET = Path(__file__).parents[1] / "src" / "permview" / "_widget" / "static" / "charts.json"
 
 

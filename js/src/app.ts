@@ -1,6 +1,7 @@
 // Puts the widget together and keeps it current.
 
 import type { RenderProps } from "@anywidget/types";
+import { addStillUnderBoxes } from "./boxed";
 import { h, hasFocus, type Part } from "./dom";
 import { disableControls, dropStrayClicks, keepKeys } from "./guards";
 import { Kernel, type Traits } from "./kernel";
@@ -21,6 +22,7 @@ export function render({ model, el, signal }: RenderProps<Traits>) {
   dropStrayClicks(root);
   el.append(root);
   reportPresence(kernel, signal);
+  addStillUnderBoxes(model, kernel);
 
   const draw = paced(() => {
     if (signal.aborted) return;

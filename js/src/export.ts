@@ -1,6 +1,6 @@
 // The report, CSV, SVG and PNG files, and the Python call.
 
-import { button, h, type Part, setText } from "./dom";
+import { button, h, type Part, setText, whenChanged } from "./dom";
 import type { Kernel } from "./kernel";
 import { standalone } from "./plot";
 
@@ -15,7 +15,19 @@ export function exportMenu(kernel: Kernel): Part {
       note.textContent = "Working…";
       note.textContent = await work().catch((error: Error) => error.message);
     });
-  const copy = action("Copy Python call", () => copyText(call));
+  const save = (extension: string, blob: Blob | null) =>
+    download(`${kernel.state.file}.${extension}`, blob);
+  // Asked for each time: a variable in it may have changed, and the page does not hear of that.
+  async function loadCall() {
+    const { call: text = "" } = await kernel.ask({ type: "call" });
+    setText(call, text);
+  }
+  const showCall = whenChanged(([offered]: [boolean, string]) => {
+    note.textContent = ""; // it spoke of the view before
+    setText(call, "");
+    if (offered) loadCall().catch(() => {});
+  });
+  const copy = action("Copy Python call", () => loadCall().then(() => copyText(call)));
   const report = action("Report", async () => {
     const { html = "" } = await kernel.ask({ type: "report" });
     return save("html", new Blob([html], { type: "text/html" }));
@@ -36,28 +48,26 @@ export function exportMenu(kernel: Kernel): Part {
   const toggle = button("Export", () => {
     tray.hidden = !tray.hidden;
     toggle.ariaExpanded = String(!tray.hidden);
-    note.textContent = "";
-    kernel.send({ type: "poll" }); // a name in the call may have been given to something else
+    update();
   });
   toggle.ariaExpanded = "false";
-  for (const control of [toggle, svg, png, copy]) control.dataset.local = "";
-  return {
-    el: h("div", { class: "pv-export" }, toggle, tray),
-    update({ controls }) {
-      setText(call, controls.call ?? "");
-      copy.hidden = !controls.call;
-    },
-  };
+  for (const control of [toggle, svg, png]) control.dataset.local = "";
+  function update() {
+    const { controls, stage } = kernel.state;
+    copy.hidden = !controls.actions.includes("call");
+    showCall([!copy.hidden && !tray.hidden, tray.hidden ? "" : stage]);
+  }
+  return { el: h("div", { class: "pv-export" }, toggle, tray), update };
 }
 
-function save(extension: string, blob: Blob | null): string {
+function download(name: string, blob: Blob | null): string {
   if (!blob) return "The browser could not draw the picture. Try SVG.";
-  const link = h("a", { href: URL.createObjectURL(blob), download: `importance.${extension}` });
+  const link = h("a", { href: URL.createObjectURL(blob), download: name });
   document.body.append(link); // VS Code hears the click only of a link that is on the page
   link.click();
   link.remove();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
-  return `Saved ${link.download}`;
+  return `Saved ${name}`;
 }
 
 async function copyText(source: HTMLElement): Promise<string> {

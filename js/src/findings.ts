@@ -6,8 +6,7 @@ import type { Advice } from "./messages";
 
 const AT_FIRST = 2;
 
-/** `action` makes the button of a finding that has features to act on. */
-export function findings(kernel: Kernel, action?: (features: string[]) => HTMLElement): Part {
+export function findings(kernel: Kernel): Part {
   const list = h("ul", { "aria-label": "Findings" });
   let open = false;
   const toggle = button("", () => {
@@ -17,11 +16,7 @@ export function findings(kernel: Kernel, action?: (features: string[]) => HTMLEl
   toggle.className = "pv-link";
   toggle.dataset.local = "";
 
-  function item({ message, features }: Advice) {
-    const el = h("li", { class: "pv-callout" }, h("p", {}, message));
-    if (action && features.length) el.append(action(features));
-    return el;
-  }
+  const item = ({ message }: Advice) => h("li", { class: "pv-callout" }, h("p", {}, message));
   const fill = whenChanged((shown: Advice[]) => list.replaceChildren(...shown.map(item)));
 
   function update() {

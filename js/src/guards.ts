@@ -8,12 +8,16 @@ export function keepKeys(root: HTMLElement) {
   });
 }
 
-/** A click can move another control under the pointer. A double click must not press that one. */
+/**
+ * A double click presses a button once, unless it is marked `data-repeats`. Nor does it press a
+ * control that its first click moved under the pointer.
+ */
 export function dropStrayClicks(root: HTMLElement) {
   let first: EventTarget | null = null;
   function check(event: MouseEvent) {
+    const actsOnce = (event.target as Element).matches("button:not([data-repeats])");
     if (event.detail < 2) first = event.target;
-    else if (event.target !== first) event.stopPropagation();
+    else if (event.target !== first || actsOnce) event.stopPropagation();
   }
   root.addEventListener("click", check, { capture: true });
 }

@@ -19,9 +19,10 @@ export interface Traits {
 type Request<Each = Command> = Each extends { id: string } ? Omit<Each, "id"> : never;
 
 const NO_KERNEL = "This needs the kernel. Run the cell again.";
+const SAVED_STATE = 'script[type="application/vnd.jupyter.widget-state+json"]';
 const CHECK_MS = 250;
 /** The commands that the page sends by itself. Nobody waits for an answer to these. */
-const UNPROMPTED = ["poll", "drawn", "seen", "gone"];
+const UNPROMPTED = ["poll", "drawn", "seen", "gone", "boxed"];
 
 /** `Own` is what the widget's question adds to the state. */
 export class Kernel<Own = Content> {
@@ -33,7 +34,9 @@ export class Kernel<Own = Content> {
   constructor(model: AnyModel<Traits>, signal?: AbortSignal) {
     this.#model = model;
     const manager = model.widget_manager as { kernel?: Connection | null } | undefined;
-    this.#health = new Health(manager?.kernel, signal);
+    // An exported page has its widgets' state in a script, and a manager that knows no kernel.
+    const exported = manager?.kernel === undefined && document.querySelector(SAVED_STATE);
+    this.#health = new Health(exported ? null : manager?.kernel, signal);
     model.on("change:_state", () => this.#health.heard(false));
     model.on("msg:custom", (reply: Reply & { id: string }) => {
       this.#health.heard(Boolean(reply.heard));

@@ -19,12 +19,11 @@ export interface Controls {
   actions: string[];
   error: string;
   note: string;
-  call?: string;
 }
 
 export interface Advice {
   message: string;
-  features: string[];
+  features?: string[];
 }
 
 export interface State {
@@ -32,6 +31,7 @@ export interface State {
   controls: Controls;
   refusal: string;
   still: string;
+  file: string;
   poll: boolean;
   stage: string;
   unseen: boolean;
@@ -61,6 +61,10 @@ export interface Fetch {
   type: "code" | "still";
 }
 
+export interface Boxed {
+  type: "boxed";
+}
+
 export interface Export {
   type: "csv" | "report";
   id: string;
@@ -70,6 +74,7 @@ export interface Reply {
   id?: string;
   csv?: string;
   html?: string;
+  call?: string;
   error?: string;
   heard?: boolean;
   code?: boolean;
@@ -94,6 +99,26 @@ export interface Mark {
 export interface Drawing {
   marks: Mark[];
   domain: number[];
+  notes: string[];
+}
+
+export interface SurfaceMark {
+  kind?: "cell" | "number" | "x tick" | "y tick" | "x name" | "y name" | "key" | "key end";
+  x?: number;
+  x2?: number;
+  y?: number;
+  y2?: number;
+  shade?: number;
+  text?: string;
+  needs?: number;
+  drop?: number;
+  tip?: Record<string, string>;
+}
+
+export interface SurfaceDrawing {
+  marks: SurfaceMark[];
+  title: string;
+  description: string;
   notes: string[];
 }
 
@@ -230,6 +255,8 @@ export interface Point {
 
 export interface Trace {
   feature: string;
+  summary: string[];
+  title: string;
   points: Point[];
   caption: string;
 }
@@ -250,6 +277,8 @@ export interface ViewChange {
   sort?: Sort;
   top?: number;
   fold?: boolean;
+  opened?: string[];
+  whole?: boolean;
 }
 
 export interface Rerun {
@@ -272,16 +301,81 @@ export interface AskCurve {
   feature: string;
 }
 
-export interface AskExamples {
-  type: "examples";
+export interface AskCall {
+  type: "call";
   id: string;
-  feature: string;
 }
 
-export interface ExampleTable {
+export interface AskWalk {
+  type: "walk";
+  id: string;
+  feature: string;
+  repeat: number;
+}
+
+export type StepName = "rows" | "shuffle" | "predict" | "score" | "repeat";
+
+export interface WalkStep {
+  name: StepName;
+  title: string;
+  text: string;
+}
+
+export type ColumnRole = "label" | "source" | "moved" | "fixed" | "result";
+
+export interface WalkColumn {
+  head: string;
+  note: string;
+  role: ColumnRole;
+  step: StepName;
+  cells: string[];
+  changed: boolean[];
+  total: string;
+}
+
+export interface Donor {
+  label: string;
+  place: number | null;
+}
+
+export interface PairPoint {
+  x: number;
+  y: number;
+  shuffled: boolean;
+}
+
+export interface Pairs {
+  names: [string, string];
+  points: PairPoint[];
+}
+
+export interface Dot {
+  value: number;
+  watched: boolean;
+}
+
+export interface Dots {
+  title: string;
+  points: Dot[];
+  mean: number;
+  label: string;
+}
+
+export interface Listing {
   caption: string;
-  head: string[];
-  body: string[][];
+  lines: [string, string][];
+}
+
+export interface Walk {
+  repeat: number;
+  count: number;
+  steps: WalkStep[];
+  columns: WalkColumn[];
+  donors: Donor[];
+  pairs: Pairs | null;
+  score: Listing;
+  dots: Dots | null;
+  by_class: Listing | null;
 }
 
 export interface CurveView {
@@ -296,12 +390,14 @@ export interface DetailReply {
   id?: string;
   csv?: string;
   html?: string;
+  call?: string;
   error?: string;
   heard?: boolean;
   code?: boolean;
   still?: Record<string, string>;
-  tables?: ExampleTable[];
+  walk?: Walk;
   curves?: CurveView[];
+  surface?: SurfaceDrawing;
   note?: string;
   pending?: boolean;
 }
@@ -353,4 +449,4 @@ export interface ChooseSize {
   size: number | null;
 }
 
-export type Command = Button | Drawn | Presence | Fetch | Export | Rerun | ChangeView | Regroup | AskCurve | AskExamples | ChooseSize;
+export type Command = Button | Drawn | Presence | Fetch | Boxed | Export | Rerun | ChangeView | Regroup | AskCurve | AskCall | AskWalk | ChooseSize;

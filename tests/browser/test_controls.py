@@ -21,6 +21,7 @@ def test_the_copied_call_has_the_users_own_words_and_the_added_repeats(lab):
     widget.button("More").click()
     expect(widget.status).not_to_have_text(before)
     widget.reaches("done").button("Export").click()
+    expect(widget.root.locator(".pv-call")).to_contain_text("again.more(20)")
     lab.show(widget.root.locator(".pv-call").inner_text()).reaches("done")
     assert lab.python(value="again.result().to_frame().equals(w.result().to_frame())")
 
@@ -42,7 +43,8 @@ def test_groups_in_a_search_and_in_a_comparison(lab):
 
 def test_a_double_click_does_not_press_what_moves_under_the_pointer(lab):
     widget = lab.show("w = permview.explain(ridge, limbs, height, n_repeats=2); w").reaches("done")
-    widget.button("Shuffle together").first.click()
+    lab.python("w.selected = ['left_leg', 'noise']")
+    widget.button("Shuffle together").click()
     expect(widget.button("Undo")).to_be_visible()
     widget.reaches("done").button("Undo").hover()
     lab.page.mouse.down(click_count=2)
@@ -78,7 +80,9 @@ def test_long_names_and_labels_can_be_told_apart(lab):
 def test_drop_column_offers_to_drop_features_together(lab):
     code = "permview.explain(ridge, limbs, height, method=permview.DropColumn(limbs, height))"
     widget = lab.show(code).reaches("done")
-    expect(widget.button("Drop together").first).to_be_visible()
+    for name in ("left_leg", "noise"):
+        widget.row(name).click()
+    expect(widget.button("Drop together")).to_be_visible()
     expect(widget.button("Shuffle together")).to_have_count(0)
 
 

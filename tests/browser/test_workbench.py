@@ -38,11 +38,11 @@ def download(lab, use, button):
     return started.value.path().read_bytes()
 
 
-def test_regrouping_from_a_finding_copying_the_call_and_undoing(lab, use):
+def test_regrouping_copying_the_call_and_undoing(lab, use):
     widget = lab.show("w = permview.explain(ridge, limbs, height, n_repeats=5); w").reaches("done")
     singles = lab.python(value="w.result().to_frame().set_index('feature').importance.to_dict()")
-    finding = widget.root.get_by_role("listitem").filter(has_text="left_leg").first
-    use(finding.get_by_role("button", name="Shuffle together"))
+    lab.python("w.selected = ['left_leg', 'right_leg']")
+    use(widget.button("Shuffle together"))
     lab.until("len(w.result().feature_names) == 4")
     joint = lab.python(value="float(w.result().importances_mean.max())")
     apart = singles["left_leg"] + singles["right_leg"]
@@ -78,12 +78,13 @@ def test_the_detail_view_sends_rows_only_on_request(lab, use):
     expect(widget.root.get_by_role("table")).to_have_count(0)
     state = lab.python(value="w.get_state('_state')")
 
-    use(widget.button("Show example rows"))
-    expect(widget.root.get_by_role("table", name="by class").get_by_role("row")).to_have_count(3)
+    use(widget.button("Watch one shuffle"))
     cells = widget.root.get_by_role("table", name="Rows before").locator("tbody tr").first
-    row, income, _, prediction = cells.get_by_role("cell").all_inner_texts()
-    assert float(income.split(" → ")[0]) == lab.python(value=f"float(X['income'].iloc[{row}])")
-    assert prediction in ("0 → 1 (flipped)", "1 → 0 (flipped)")
+    expect(cells).to_be_visible()
+    row, income, *_ = cells.locator("th, td").all_inner_texts()
+    assert float(income) == lab.python(value=f"float(X['income'].iloc[{row}])")
+    use(widget.button("5 Repeat"))
+    expect(widget.root.get_by_role("table", name="true class").get_by_role("row")).to_have_count(2)
     assert lab.python(value="w.get_state('_state')") == state
 
 
@@ -176,13 +177,16 @@ def test_a_comparison_follows_a_running_widget(lab, use):
 @pytest.mark.parametrize("theme", ["dark", "light"])
 def test_axe_finds_nothing_serious(lab, theme):
     lab.theme(theme)
-    widget = lab.show("permview.explain(ridge, limbs, height, scoring=['r2', 'neg_max_error'])")
-    widget.reaches("done").button("Shuffle together").first.click()
+    widget = lab.show("named(['left_leg', 'left_arm', 'noise'], scoring=['r2', 'neg_max_error'])")
+    for name in ("left_arm", "noise"):
+        widget.reaches("done").row(name).click()
+    widget.button("Shuffle together").click()
     expect(widget.button("Undo")).to_be_visible()
-    widget.reaches("done").row("noise").click()
-    widget.button("Show example rows").click()
+    widget.reaches("done").row("left_leg").click()
+    widget.button("Watch one shuffle").click()
+    widget.button("4 Score").click()
     widget.button("Export").click()
-    expect(widget.root.get_by_role("table")).to_be_visible()
+    expect(widget.root.get_by_role("table").first).to_be_visible()
     report = Axe().run(lab.page, context=".permview").response
     assert not [each for each in report["violations"] if each["impact"] in ("serious", "critical")]
 

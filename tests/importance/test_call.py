@@ -26,7 +26,7 @@ def run(tmp_path):
 
     def run(code):
         path = tmp_path / "cell.py"
-        ending = "\nw.result(); call = w._state['controls']['call']"
+        ending = "\nw.result(); call = w._obey({'type': 'call'})['call']"
         path.write_text(SETUP + textwrap.dedent(code) + ending)
         scope = runpy.run_path(path)
         return scope["call"], scope
@@ -42,6 +42,9 @@ def run(tmp_path):
         "w = pv.explain(fitted, y=y[100:], X=X[100:], shuffle=pv.Blocks(5)); w.more(2)",
         "w = pv.explain(lambda X: fitted.predict(X), X_test, scoring='prediction', n_repeats=2)",
         "w = pv.explain(fitted, X_test, y_test, scoring=make_scorer(mean_absolute_error))",
+        "w = pv.explain(fitted, X, y); X.describe(); X['noise'].mean(); fitted.predict(X)",
+        "w = pv.explain(fitted, X, y); w.more(2); w.result()\n"
+        "w._obey({'type': 'regroup', 'features': ['noise', 'left_arm']})",
         "w = pv.explain(Ridge(), X, y, cv=2, sample_weight=np.arange(200.0)); w.more(1)",
         "w = pv.explain(fitted, X_test, y_test, method=pv.DropColumn(X[:100], y[:100]))",
     ],
@@ -64,6 +67,25 @@ def test_the_call_gives_the_same_numbers(run, code):
         (
             "w = pv.explain(*(fitted, X, y), **{'sample_weight': y, 'kind': 'relative'})",
             "pv.explain(<model>, <X>, <y>, kind='relative', sample_weight=<sample_weight>)",
+        ),
+        (
+            "w = pv.explain(fitted, X_test, y_test); fitted.fit(X, y); y_test.iloc[7] = 0",
+            "pv.explain(<model>, X_test, <y>)",
+        ),
+        (
+            "def f(X): return fitted.predict(X)\n"
+            "w = pv.explain(f, X, y, scoring='r2'); fitted.fit(X, y)",
+            "pv.explain(<model>, X, y, scoring='r2')",
+        ),
+        (
+            "rng = np.random.RandomState(0)\n"
+            "w = pv.explain(fitted, X.sample(200, random_state=rng), y, random_state=rng)",
+            "pv.explain(fitted, <X>, y, random_state=<random_state>)",
+        ),
+        (
+            "given = {'by': ['a', 'b'] * 100, 'fit_params': {'sample_weight': [1.5] * 200}}\n"
+            "w = pv.explain(Ridge(), X, y, cv=2, **given)",
+            "pv.explain(Ridge(), X, y, cv=2, by=<by>, fit_params=<fit_params>)",
         ),
         (
             """

@@ -10,10 +10,11 @@ from typing import get_args, get_type_hints
 import ipywidgets
 import pandas as pd
 import pytest
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 
 import permview
 from js import generate_messages
+from permview._importance.api import _job
 from permview._importance.widget import progress
 from permview._widget import bundle, static_output
 from permview.datasets import make_limbs
@@ -272,12 +273,74 @@ def test_csv_replies_with_every_feature_and_metric(finished):
     assert frame["importance"].tolist() == pytest.approx(expected["importance"].tolist())
 
 
-def test_examples_replies_with_shuffled_rows(finished):
-    finished.send("examples", id="2", feature="left_leg")
-    (table,) = finished.reply["tables"]
+def test_walk_replies_with_rows_that_nothing_else_holds(finished):
+    finished.widget._show_static()
+    finished.send("walk", id="2", feature="left_leg", repeat=0)
     assert finished.reply["id"] == "2"
-    assert table["head"] == ["Row", "left_leg", "Truth", "Prediction"]
-    assert table["body"]
+    [cells] = [own["cells"] for own in finished.reply["walk"]["columns"] if own["role"] == "source"]
+    finished.send("poll")
+    kept = json.dumps([finished.state, finished.widget._static.data])
+    assert len(cells) == 6
+    assert not [cell for cell in cells if cell in kept]
+
+
+def test_call_replies_with_the_python_call(finished):
+    finished.send("call", id="1")
+    assert "n_repeats=3" in finished.reply["call"]
+
+
+def test_boxed_starts_a_static_output_that_no_cell_displayed(finished):
+    assert not finished.widget._static.data
+    finished.send("boxed")
+    assert "left_leg" in finished.reply["still"]["text/html"]
+
+
+def test_more_repeats_outlast_a_regrouping(finished):
+    finished.send("more")
+    finished.widget.result()
+    finished.send("regroup", features=LEGS)
+    assert finished.widget.result().importances.shape == (4, 23)
+
+
+def test_the_csv_has_segments_and_sets():
+    side = pd.Series(["east", "west"] * 50, name="=side")
+    browser = Browser(permview.explain(MODEL, X, y, by=side))
+    result = browser.widget.result()
+    browser.send("csv", id="1")
+    browser.send("poll")
+    frame = pd.read_csv(io.StringIO(browser.reply["csv"])).fillna({"'=side": "all"})
+    singles = frame[frame.set_members.isna()].set_index(["'=side", "feature"]).importance
+    for label, own in {"all": result, **result.segments}.items():
+        assert singles[label][own.feature_names].tolist() == pytest.approx(own.importances_mean)
+    sets = frame[frame.set_members.notna() & (frame["'=side"] == "all")]
+    assert sets.set_members.tolist() == result.together.features.map("; ".join).tolist() != []
+    assert sets.importance.tolist() == pytest.approx(result.together.importance.tolist())
+    assert browser.state["file"] == "permutation-importance-r2-by-side"
+    browser.widget.close()
+
+
+@pytest.mark.parametrize("cv", [None, 2])
+def test_the_metric_menu_offers_the_models_own_score_and_the_way_back(cv):
+    tall = y > y.median()
+    model = LogisticRegression(max_iter=1000).fit(X, tall)
+    browser = Browser(permview.explain(model, X, tall, cv=cv, n_repeats=2))
+    first = browser.widget.result()
+    for scoring, metric in (None, "accuracy"), ("auto", "d2_brier_score"):
+        browser.send("view", change={"metric": metric})
+        expected = permview.importance(model, X, tall, cv=cv, n_repeats=2, scoring=scoring)
+        pd.testing.assert_frame_equal(browser.widget.result().to_frame(), expected.to_frame())
+        choices = browser.state["choices"]
+        assert [name for name, _ in choices["metrics"]] == [first.metric, "accuracy"]
+        assert choices["metric"] == metric
+    assert "undo" not in browser.state["controls"]["actions"]
+    browser.widget.close()
+
+
+def test_a_paused_header_counts_no_fold_before_there_are_bars():
+    job = _job(Ridge(), X, y, {"cv": 3, "n_repeats": 1}, live=True)
+    amounts = [progress.amount(job.snapshot("paused")) for _ in job.steps()]
+    assert amounts[:4] == [""] * 4  # three fits, and the baseline
+    assert progress.amount(job.snapshot("paused")) == "3 folds"
 
 
 def test_a_selection_has_only_what_any_run_has():

@@ -1,8 +1,8 @@
-// The selected feature's curve. It comes in a reply, so that no value of X is saved in a notebook.
+// A feature's curve or a pair's surface. It comes in a reply, so that no value of X is saved.
 
 import { h, setText, whenChanged } from "../dom";
-import type { CurveView, DetailReply } from "../messages";
-import { mount } from "../plot";
+import type { DetailReply } from "../messages";
+import { fitted } from "./figures";
 import type { Kernel, Part } from "./types";
 
 const ASK_AGAIN_MS = 200;
@@ -10,38 +10,36 @@ const ASK_AGAIN_MS = 200;
 export function curve(kernel: Kernel, signal: AbortSignal): Part {
   const title = h("span");
   const column = h("select", { "aria-label": "Column" });
-  const holder = h("div", { class: "pv-plot", role: "img" });
+  const [line, cells] = [fitted("curve", signal), fitted("surface", signal)];
+  const holder = h("div", { role: "img" }, line.el, cells.el);
   const warning = h("p", { class: "pv-callout" });
   const caption = h("p", { class: "pv-notes pv-muted" });
   const heading = h("div", { class: "pv-group" }, column, title);
   const el = h("div", { class: "pv-curve" }, heading, holder, caption, warning);
-  let plot: ReturnType<typeof mount> | undefined;
-  let views: CurveView[] = [];
-  let note = "";
+  let shown: DetailReply = {};
   let asked = 0;
 
-  const paint = whenChanged(([{ marks, domain }, totalWidth]: [CurveView["drawing"], number]) => {
-    const named = marks.some((mark) => mark.kind === "name");
-    const needs = Math.max(0, ...marks.map((mark) => mark.needs ?? 0));
-    plot ??= mount("curve", holder, signal);
-    plot.draw(marks, { domain, named, needs, totalWidth });
-  });
-
   function draw() {
-    const view = views[column.selectedIndex];
-    column.hidden = views.length < 2 && (!view || view.name === kernel.state.trace?.feature);
-    holder.hidden = !view;
-    holder.ariaLabel = view?.description ?? "";
-    setText(title, view?.title ?? "");
+    const { curves = [], surface, note = "" } = shown;
+    const view = curves[column.selectedIndex];
+    const drawing = view?.drawing ?? surface;
+    const scope =
+      kernel.state.picture.params.laneCount > 1 ? "It is for all segments at once." : "";
+    column.hidden = curves.length < 2 && (!view || view.name === kernel.state.trace?.feature);
+    holder.hidden = !drawing;
+    holder.ariaLabel = (view ?? surface)?.description ?? "";
+    setText(title, (view ?? surface)?.title ?? "");
     setText(warning, view?.warning ?? "");
-    setText(caption, [...(view?.drawing.notes ?? []), note].join(" ").trim());
-    if (view && holder.clientWidth) paint([view.drawing, holder.clientWidth]);
+    setText(caption, [...(drawing ? [...drawing.notes, scope] : []), note].join(" ").trim());
+    const needs = Math.max(0, ...(drawing?.marks ?? []).map((mark) => mark.needs ?? 0));
+    const named = view?.drawing.marks.some((mark) => mark.kind === "name");
+    line.show(view ? [view.drawing.marks, { domain: view.drawing.domain, named, needs }] : null);
+    cells.show(surface ? [surface.marks, { needs }] : null);
   }
 
   function show(reply: DetailReply) {
-    views = reply.curves ?? [];
-    note = reply.note ?? "";
-    column.replaceChildren(...views.map((view) => h("option", {}, view.name)));
+    shown = reply;
+    column.replaceChildren(...(reply.curves ?? []).map((view) => h("option", {}, view.name)));
     el.ariaBusy = String(Boolean(reply.pending));
     // While the next curve is on its way, its room is kept, so that the panel does not jump.
     el.style.minHeight = reply.pending ? `${el.offsetHeight}px` : "";
@@ -65,13 +63,10 @@ export function curve(kernel: Kernel, signal: AbortSignal): Part {
   });
   const reload = whenChanged(([feature]: [string, boolean]) => load(feature));
   column.addEventListener("change", draw);
-  const observer = new ResizeObserver(() => requestAnimationFrame(draw));
-  observer.observe(holder);
-  signal.addEventListener("abort", () => observer.disconnect());
   return {
     el,
     update({ trace, controls }) {
-      const feature = (controls.actions.includes("examples") && trace?.feature) || "";
+      const feature = (controls.actions.includes("curve") && trace?.feature) || "";
       el.hidden = !feature;
       clear(feature);
       reload([feature, controls.status === "running"]); // more folds may be fitted by the end

@@ -1,93 +1,82 @@
 // What opens with a selection: its actions, and a closer look at the feature chosen last.
 
 import { button, h, setText, whenChanged } from "../dom";
-import type { DetailReply, ExampleTable } from "../messages";
-import { mount } from "../plot";
+import type { BarContent } from "../messages";
 import { curve } from "./curve";
+import { fitted, listing } from "./figures";
 import type { Kernel, Part } from "./types";
+import { walkThrough } from "./walk";
 
 export function detail(kernel: Kernel, signal: AbortSignal): Part {
+  /** Rows of X are asked for only by the button, so the walk closes with each new feature. */
+  let watched = "";
   const name = h("strong");
   const count = h("span", { class: "pv-muted" });
+  const summary = h("p", { class: "pv-value" });
   const together = button("Shuffle together", () => {
     kernel.send({ type: "regroup", features: kernel.selected });
   });
   const clear = button("Clear selection", () => {
     kernel.selected = [];
   });
-  const actions = h("div", { class: "pv-group" }, count, together, clear);
+  const watch = button("Watch one shuffle", () => {
+    watched = watched ? "" : (kernel.state.trace?.feature ?? "");
+    update(kernel.state);
+  });
+  const actions = h("div", { class: "pv-group" }, count, together, watch, clear);
   const plots = [curve(kernel, signal), repeats(kernel, signal)];
-  const rows = examples(kernel);
-  const parts = [...plots, rows];
+  const walk = walkThrough(kernel, signal);
+  const lanes = h("div");
+  const showLanes = whenChanged((facts: ReturnType<typeof laneFacts>) => {
+    lanes.replaceChildren(...(facts ? [listing(facts)] : []));
+  });
+  const overview = h("div", {}, summary, lanes);
+  overview.append(h("div", { class: "pv-plots" }, ...plots.map((part) => part.el)));
   const el = h("div", { class: "pv-detail", role: "group", "aria-label": "Selection" });
-  el.append(h("div", { class: "pv-header" }, name, actions));
-  el.append(h("div", { class: "pv-plots" }, ...plots.map((part) => part.el)), rows.el);
-  return {
-    el,
-    update(state) {
-      const { selected } = kernel;
-      el.hidden = !selected.length;
-      setText(name, state.trace?.feature ?? selected.at(-1) ?? "");
-      setText(count, selected.length > 1 ? `${selected.length} selected` : "");
-      setText(together, state.together);
-      together.hidden = selected.length < 2 || !state.controls.actions.includes("regroup");
-      for (const part of parts) part.update(state);
-    },
+  el.append(h("div", { class: "pv-header" }, name, actions), overview, walk.el);
+
+  const update: Part["update"] = (state) => {
+    const { selected } = kernel;
+    const { trace, controls } = state;
+    const feature = trace?.feature ?? selected.at(-1) ?? "";
+    const isSet = Boolean(trace) && !selected.includes(feature);
+    el.hidden = !selected.length;
+    setText(name, feature);
+    setText(count, selected.length > 1 ? `${selected.length} selected` : "");
+    setText(summary, trace?.summary.join(" ") ?? "");
+    setText(together, state.together);
+    together.hidden = selected.length < 2 || isSet || !controls.actions.includes("regroup");
+    watch.hidden = !trace || !controls.actions.includes("walk");
+    if (watch.hidden || watched !== feature) watched = "";
+    watch.ariaExpanded = String(Boolean(watched));
+    overview.hidden = Boolean(watched);
+    showLanes(laneFacts(state, feature));
+    walk.show([watched, watched && state.stage]);
+    for (const part of plots) part.update(state);
   };
+  return { el, update };
+}
+
+/** A row with a bar for each segment or result has their numbers in its tooltip. */
+function laneFacts({ picture, saved, trace }: BarContent, feature: string) {
+  const row = [...picture.rows, ...(saved?.rows ?? [])].find((each) => each.name === feature);
+  if (!row || (trace && picture.params.laneCount < 2)) return null;
+  const { title: _, ...facts } = row.tip;
+  const caption = `Importance, interval and verdict in each ${trace ? "segment" : "result"}`;
+  return { caption, lines: Object.entries(facts) };
 }
 
 function repeats(kernel: Kernel, signal: AbortSignal): Part {
-  const holder = h("div", { class: "pv-repeats" });
+  const plot = fitted("repeats", signal);
+  plot.el.classList.add("pv-repeats");
   const caption = h("p", { class: "pv-notes pv-muted" });
-  const title = h("p", { class: "pv-title" }, "Importance in each repeat");
-  let plot: ReturnType<typeof mount> | undefined;
+  const title = h("p", { class: "pv-title" });
   function update() {
-    const { trace, picture: main } = kernel.state;
+    const { trace, picture } = kernel.state;
+    const drawn = trace && trace.points.length > 1 ? trace : null;
     setText(caption, trace?.caption ?? "");
-    holder.hidden = !trace || trace.points.length < 2;
-    title.hidden = holder.hidden;
-    if (!trace || !holder.clientWidth) return;
-    plot ??= mount("repeats", holder, signal);
-    plot.draw(trace.points, { neutral: main.params.neutral, totalWidth: holder.clientWidth });
+    setText(title, drawn?.title ?? "");
+    plot.show(drawn && [drawn.points, { neutral: picture.params.neutral }]);
   }
-  const observer = new ResizeObserver(() => requestAnimationFrame(update));
-  observer.observe(holder);
-  signal.addEventListener("abort", () => observer.disconnect());
-  return { el: h("div", {}, title, holder, caption), update };
-}
-
-/** Rows of X are sent on request, in a message, so that they are never saved in a notebook. */
-function examples(kernel: Kernel): Part {
-  const tables = h("div", { class: "pv-tables" });
-  let asked = 0;
-  const ask = button("Show example rows", async () => {
-    const ticket = ++asked;
-    tables.replaceChildren(h("p", { class: "pv-muted" }, "Shuffling…"));
-    const shown = await kernel
-      .ask<DetailReply>({ type: "examples", feature: kernel.state.trace?.feature ?? "" })
-      .then((reply) => (reply.tables ?? []).map(table))
-      .catch((error: Error) => [h("p", { class: "pv-error" }, error.message)]);
-    if (ticket === asked) tables.replaceChildren(...shown);
-  });
-  const reset = whenChanged(() => {
-    asked++;
-    tables.replaceChildren();
-  });
-  return {
-    el: h("div", {}, ask, tables),
-    update({ trace, choices, controls }) {
-      reset([trace?.feature, choices.metric]);
-      ask.hidden = !trace || !controls.actions.includes("examples");
-    },
-  };
-}
-
-function table({ caption, head, body }: ExampleTable): HTMLElement {
-  if (!body.length) return h("div", {}, caption);
-  const line = (tag: "th" | "td", cells: string[]) =>
-    h("tr", {}, ...cells.map((cell) => h(tag, {}, cell)));
-  const rows = h("tbody", {}, ...body.map((cells) => line("td", cells)));
-  const grid = h("table", { "aria-label": caption }, h("thead", {}, line("th", head)), rows);
-  const scroller = h("div", { class: "pv-scroll", tabindex: "0" }, grid);
-  return h("div", {}, h("p", {}, caption), scroller);
+  return { el: h("div", {}, title, plot.el, caption), update };
 }

@@ -19,8 +19,6 @@ export function importance(kernel: Kernel, signal: AbortSignal): Part[] {
     );
   const action = (type: "exact" | "more", label: string, title: string) =>
     button(label, () => kernel.send({ type }), { title });
-  const together = (features: string[]) =>
-    button(kernel.state.together, () => kernel.send({ type: "regroup", features }));
   return [
     header(kernel, {
       exact: action("exact", "Exact", "Average over all possible shuffles"),
@@ -30,6 +28,6 @@ export function importance(kernel: Kernel, signal: AbortSignal): Part[] {
     bars,
     footer(kernel),
     sticky(detail(kernel, signal), chosenRow, signal),
-    findings(kernel, together),
+    findings(kernel),
   ];
 }

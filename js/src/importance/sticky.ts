@@ -5,28 +5,38 @@
 import { h } from "../dom";
 import type { Part } from "./types";
 
-const GAP = 6;
+const [GAP, BORDERS] = [6, 2];
 /** How much of what is visible a tall panel may cover: this share, or else this many pixels. */
-const [MOST_SHARE, LEAST_HEIGHT] = [0.45, 200];
+const [MOST_SHARE, LEAST_HEIGHT] = [0.6, 200];
 
-/** `part`, lifted to the bottom of what is visible, but never over the row that was chosen. */
+/**
+ * `part`, lifted to the bottom of what is visible, but never over the row that was chosen. If it
+ * is taller than the room there, it scrolls.
+ */
 export function sticky(part: Part, chosen: () => Element | undefined, signal: AbortSignal): Part {
-  const place = h("div", {}, part.el);
+  const { style, classList } = part.el;
+  const place = h("div", { class: "pv-place" }, part.el);
   const observer = new IntersectionObserver((entries) => {
     const visible = entries.at(-1)?.intersectionRect;
     const row = chosen()?.getBoundingClientRect();
-    let lift = 0;
+    const height = part.el.scrollHeight + BORDERS;
+    let [lift, room] = [0, 0];
     if (visible?.height && row) {
-      const height = part.el.offsetHeight;
       const shown = Math.min(height, Math.max(MOST_SHARE * visible.height, LEAST_HEIGHT));
-      const top = place.getBoundingClientRect().bottom - height;
-      lift = top - Math.max(visible.bottom - shown, row.bottom + GAP);
+      const top = Math.max(visible.bottom - shown, row.bottom + GAP);
+      lift = place.getBoundingClientRect().top - top;
+      room = visible.bottom - top;
     }
-    part.el.style.translate = lift > 1 ? `0 ${-Math.ceil(lift)}px` : "";
-    part.el.classList.toggle("pv-lifted", lift > 1);
+    const lifted = lift > 1 && room > 0;
+    // Its place keeps the full height, so that the page can be scrolled to all of it.
+    place.style.height = lifted ? `${height}px` : "";
+    style.translate = lifted ? `0 ${-Math.ceil(lift)}px` : "";
+    style.maxHeight = lifted ? `${Math.ceil(room)}px` : "";
+    classList.toggle("pv-lifted", lifted);
   });
   function measure() {
     observer.disconnect(); // a new observation always reports
+    place.hidden = part.el.hidden;
     if (place.parentElement && !part.el.hidden) observer.observe(place.parentElement);
   }
   // Inside a frame, as in Colab, the notebook's scrolling is not heard. The pointer is.
@@ -34,7 +44,7 @@ export function sticky(part: Part, chosen: () => Element | undefined, signal: Ab
     addEventListener(type, measure, { capture: true, passive: true, signal });
   }
   const sizes = new ResizeObserver(measure);
-  sizes.observe(place);
+  for (const each of [place, ...part.el.children]) sizes.observe(each);
   signal.addEventListener("abort", () => {
     observer.disconnect();
     sizes.disconnect();

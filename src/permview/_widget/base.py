@@ -1,5 +1,6 @@
 """The base of every widget: it keeps the browser's view and the static output current."""
 
+import re
 import threading
 import time
 from collections.abc import Iterator, Mapping
@@ -11,6 +12,7 @@ import pandas as pd
 import traitlets
 from IPython.display import display
 
+from permview._base.lock import Lock
 from permview._view.document import Document
 from permview._widget import bundle, host
 from permview._widget.messages import Controls, Reply, State
@@ -22,9 +24,16 @@ _INTERVAL = 0.1
 """The least time between two updates of a running chart, in seconds."""
 _LATE = 0.3
 """How long an update that was held back waits for a newer one to replace it."""
-_UNPROMPTED = ("poll", "drawn", "seen", "gone", "code", "still")
+_UNPROMPTED = ("poll", "drawn", "seen", "gone", "code", "still", "boxed")
 """The commands that the page sends by itself."""
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_FILE_CHARS = 80
+_UNTRUSTED = (
+    "<style>.permview-untrusted { display: none }</style>"
+    '<p class="permview-untrusted"><i>This is a saved picture, without controls: a notebook that '
+    "is not trusted shows none. Run this cell again to get them.</i></p>"
+)
+"""Shown in place of the widget. Only an untrusted notebook strips the style that hides it."""
 
 
 class BaseWidget(anywidget.AnyWidget, Generic[Data]):
@@ -48,7 +57,7 @@ class BaseWidget(anywidget.AnyWidget, Generic[Data]):
         self._refusal = ""
         self._followers: list[BaseWidget[Any]] = []
         """Other widgets that show its results."""
-        self._lock = threading.RLock()
+        self._lock = Lock()
         self._next_update = 0.0
         self._late_update: threading.Timer | None = None
         traits = bundle.traits(self._host.shares_models)
@@ -89,6 +98,10 @@ class BaseWidget(anywidget.AnyWidget, Generic[Data]):
 
     def _report(self) -> str | None:
         raise NotImplementedError
+
+    def _file_name(self, data: Data, /) -> str:
+        """A few words on what an exported file holds. The default is the picture's title."""
+        return ""
 
     def _presence_changed(self) -> None:
         """A first view has appeared, or the last one has gone."""
@@ -153,17 +166,19 @@ class BaseWidget(anywidget.AnyWidget, Generic[Data]):
             self._static.refresh(self._moment(data, state["controls"]))
 
     def _current_state(self, data: Data) -> dict[str, Any]:
-        controls = self._controls(data)
+        controls, content = self._controls(data), self._content(data)
+        words = re.findall(r"[^\W_]+", self._file_name(data) or content["picture"]["title"])
         state: State = {
             "question": self._question,
             "controls": controls,
             "refusal": self._refusal,
             "still": self._static.name,
+            "file": "-".join(words).lower()[:_FILE_CHARS],
             "poll": self._host.polls and controls["status"] == "running",
             "stage": self._stage(data),
             "unseen": not self._on_view,
         }
-        return {**state, **self._content(data)}
+        return {**state, **content}
 
     def _moment(self, data: Data, controls: Controls | None = None) -> Moment:
         controls = controls or self._controls(data)
@@ -187,7 +202,8 @@ class BaseWidget(anywidget.AnyWidget, Generic[Data]):
 
     def _obey(self, command: Any) -> Reply:
         if command["type"] == "csv":
-            return {"csv": self._frame().map(_as_text).to_csv(index=False, lineterminator="\r\n")}
+            frame = self._frame().astype(object).map(_as_text).rename(columns=_as_text)
+            return {"csv": frame.to_csv(index=False, lineterminator="\r\n")}
         if command["type"] == "report":
             return {"html": str(self._report())}
         if command["type"] == "drawn":
@@ -200,8 +216,10 @@ class BaseWidget(anywidget.AnyWidget, Generic[Data]):
             self._presence_changed()
         elif command["type"] == "code":
             self.send({"code": True}, [bundle.code()])
-        elif command["type"] == "still":
+        elif command["type"] in ("still", "boxed"):
             with self._lock:
+                if command["type"] == "boxed":
+                    self._static.keep(self._moment(self._data()))
                 self.send({"still": self._static.data})
         return {}
 
@@ -215,4 +233,5 @@ def _display_live(widget: BaseWidget[Any], **options: Any) -> Any:
     """Display the live view alone, without the static output."""
     data, metadata = widget._repr_mimebundle_() or ({}, {})
     data["text/plain"] = ""  # an export with no widgets would print it above the static output
+    data["text/html"] = _UNTRUSTED
     return display(data, metadata=metadata, raw=True, **options)

@@ -17,16 +17,13 @@ class Controls(TypedDict):
     error: str
     note: str
     """Why the run stopped, or what would make it faster."""
-    call: NotRequired[str]
-    """The Python call that gives this view."""
 
 
 class Advice(TypedDict):
     """A finding."""
 
     message: str
-    features: list[str]
-    """Those that its button acts on, if it has one."""
+    features: NotRequired[list[str]]
 
 
 class State(TypedDict):
@@ -39,6 +36,8 @@ class State(TypedDict):
     """Why the last command failed."""
     still: str
     """The CSS class of the static output that the live view replaces."""
+    file: str
+    """The name of exported files, without an extension."""
     poll: bool
     """Whether the browser must ask for updates."""
     stage: str
@@ -80,12 +79,18 @@ class Fetch(TypedDict):
     type: Literal["code", "still"]
 
 
+class Boxed(TypedDict):
+    """The widget is shown inside another, so the page itself must add the static output."""
+
+    type: Literal["boxed"]
+
+
 class Export(TypedDict):
     type: Literal["csv", "report"]
     id: str
 
 
-Command = Button | Drawn | Presence | Fetch | Export
+Command = Button | Drawn | Presence | Fetch | Boxed | Export
 
 
 class Reply(TypedDict, total=False):
@@ -94,6 +99,8 @@ class Reply(TypedDict, total=False):
     id: str
     csv: str
     html: str
+    call: str
+    """The Python call that gives this view."""
     error: str
     heard: bool
     """Sent alone, as soon as the kernel is free to read a command."""

@@ -54,6 +54,11 @@ class StaticOutput:
         self._take(moment, svg)
         self._send(moment, update=False)
 
+    def keep(self, moment: Moment) -> None:
+        """Start keeping `data` current, for a page that displays it by itself."""
+        self._take(moment, "")
+        self._send(moment, update=True)
+
     def refresh(self, moment: Moment, svg: str = "") -> None:
         """Update the output if it has changed. During a run, that is once a second at most."""
         if self._take(moment, svg) and self.data:

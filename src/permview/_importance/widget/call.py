@@ -4,12 +4,12 @@ import ast
 import builtins
 import inspect
 import linecache
-import weakref
-from collections.abc import Callable
+import pickle
+import zlib
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
-from types import FrameType
+from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -17,15 +17,23 @@ import numpy as np
 from permview._inputs.options import MAX_REPEATS, Options
 
 _POSITIONAL = ("model", "X", "y")
-_PER_ROW = ("sample_weight", "clusters", "cv")
+_PER_ROW = ("sample_weight", "clusters", "cv", "by", "fit_params")
 """Their values would put the user's data into the page."""
 
 
 @dataclass(frozen=True)
 class _Expression:
     text: str
-    holds: Callable[[], bool]
-    """Whether each name in it still stands for the object that it stood for in the call."""
+    scope: dict[str, Any]
+    checksums: dict[str, int | None]
+    """Of what each name in it stood for in the call."""
+
+    def holds(self) -> bool:
+        """Whether it would give the same again."""
+        return all(
+            old is not None and old == _checksum(name, self.scope)
+            for name, old in self.checksums.items()
+        )
 
 
 @dataclass(frozen=True)
@@ -70,6 +78,8 @@ class Call:
 
     def _option(self, name: str, value: object) -> str:
         """Plain values are spelled out, since a button may have changed them."""
+        if isinstance(value, np.random.RandomState):  # the run has drawn from it
+            return f"<{name}>"
         if name in _PER_ROW and not isinstance(value, str | int):
             return self._own(name)
         text = repr(value.item() if isinstance(value, np.generic) else value)
@@ -121,18 +131,44 @@ def _expression(node: ast.expr, scope: dict[str, Any]) -> _Expression:
     inner = {each.arg for each in parts if isinstance(each, ast.arg)}
     inner |= {each.id for each in names if isinstance(each.ctx, ast.Store)}
     outer = {each.id for each in names if each.id in scope or not hasattr(builtins, each.id)}
-    checks = {name: _same_as(scope.get(name)) for name in outer - inner}
-    return _Expression(
-        ast.unparse(node),
-        lambda: all(name in scope and same(scope.get(name)) for name, same in checks.items()),
-    )
+    checksums = {name: _checksum(name, scope) for name in outer - inner}
+    return _Expression(ast.unparse(node), scope, checksums)
 
 
-def _same_as(value: object) -> Callable[[object], bool]:
-    """A test for that very object, which does not keep it alive."""
-    try:
-        reference = weakref.ref(value)
-    except TypeError:  # a list, a dict or a number
-        address = id(value)
-        return lambda other: id(other) == address
-    return lambda other: other is not None and other is reference()
+def _checksum(name: str, scope: dict[str, Any]) -> int | None:
+    """Of a variable's contents, since a refit or an edit leaves it the same object.
+
+    None if they cannot be read, or if each use of it draws other random numbers.
+    """
+    value = scope.get(name)
+    source = getattr(value, "random_state", None) if hasattr(type(value), "split") else value
+    if name not in scope or isinstance(source, np.random.RandomState | np.random.Generator):
+        return None
+    with suppress(Exception):  # objects refuse to be pickled in many ways
+        _Pickler(crc := _Crc(), scope).dump(value)
+        return crc.value
+    return None
+
+
+class _Crc:
+    """A file that keeps only the checksum of what is written to it."""
+
+    value = 0
+
+    def write(self, data: Any) -> None:
+        self.value = zlib.crc32(pickle.PickleBuffer(data).raw(), self.value)
+
+
+class _Pickler(pickle.Pickler):
+    def __init__(self, file: _Crc, scope: dict[str, Any]) -> None:
+        super().__init__(file, protocol=5)
+        self.scope = scope
+
+    def reducer_override(self, value: Any) -> Any:
+        """Code counts by its identity, and the user's functions also by the variables they read."""
+        if isinstance(value, FunctionType) and value.__globals__ is self.scope:
+            read = inspect.getclosurevars(value)
+            return int, (id(value),), (dict(read.globals), dict(read.nonlocals))
+        return (
+            (int, (id(value),)) if isinstance(value, FunctionType | ModuleType) else NotImplemented
+        )

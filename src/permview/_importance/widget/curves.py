@@ -10,15 +10,21 @@ from permview._base.errors import error_text
 from permview._effects import words
 from permview._effects.job import EffectsJob
 from permview._effects.marks import drawing, sparkline
+from permview._effects.pairs import Pair
 from permview._effects.record import Curve, Curves
 from permview._effects.source import Source
+from permview._effects.surface import surface_drawing
 from permview._importance.chart.data import BarPicture
 from permview._importance.record import Record
+from permview._importance.widget.groups import columns_of
 from permview._importance.widget.messages import CurveView, DetailReply
+from permview._inputs import Inputs
+from permview._inputs.features import Features
 from permview._run.run import Run
 
 _GRID, _SECONDS, _ROWS = 30, 3, (100, 2_000)
 """A curve takes as many rows, within these limits, as the model predicts in so many seconds."""
+_SURFACE_CELLS = 256
 _MOST_COLUMNS = 12
 """Of a group that gets a curve for each of its columns."""
 _SPARK_GRID, _SPARK_ROWS, _SPARK_FEATURES = 12, 200, 40
@@ -47,14 +53,18 @@ class LiveCurves:
             if feature.name not in names and run.status == "running":
                 self._runs.pop(feature).close()
 
-    def answer(self, source: Source, record: Record, name: str) -> DetailReply:
-        """The feature's curves, or word that the browser should ask again."""
-        feature = _feature(source, record, record.names.index(name))
+    def answer(self, inputs: Inputs, record: Record, name: str) -> DetailReply:
+        """A feature's curves, a pair's surface, or word that the browser should ask again."""
+        source = Source.of_run(inputs)
+        feature = _feature(source, record, name)
         if feature not in self._runs:
-            row_seconds = source.models[0].row_seconds * _GRID * len(feature.columns)
+            pairs = [_pair(inputs, record, name)] if record.method.pairs else []
+            n_values = _SURFACE_CELLS if pairs else _GRID * len(feature.columns)
+            row_seconds = source.models[0].row_seconds * n_values
             n_rows = int(np.clip(_SECONDS / max(row_seconds, 1e-9), *_ROWS))
             seconds = source.options.max_seconds or (None if self._threads else _BLOCKING_SECONDS)
-            job = EffectsJob(source, [feature], _GRID, seconds, n_rows, _MOST_COLUMNS)
+            features = [] if pairs else [feature]
+            job = EffectsJob(source, features, _GRID, seconds, n_rows, _MOST_COLUMNS, pairs)
             self._runs[feature] = Run(job)
             self._runs[feature].start(background=self._threads)
         run, deadline = self._runs[feature], time.monotonic() + 0.05
@@ -63,7 +73,9 @@ class LiveCurves:
                 return {"pending": True}
             time.sleep(0.005)
         run.close()
-        if run.error or not run.snapshot.curves:  # a later click tries again
+        if run.error or not (
+            run.snapshot.curves or run.snapshot.surfaces
+        ):  # a later click tries again
             del self._runs[feature]
         return {"error": error_text(run.error)} if run.error else _reply(run.snapshot)
 
@@ -72,7 +84,11 @@ class LiveCurves:
         if self._sketching:
             return
         best = np.argsort(-record.first.mean, kind="stable")[:_SPARK_FEATURES].tolist()
-        features = [_feature(source, record, at) for at in best if len(record.members[at]) == 1]
+        features = [
+            _feature(source, record, record.names[at])
+            for at in best
+            if len(record.members[at]) == 1
+        ]
         n_rows = len(features) * _SPARK_GRID * min(_SPARK_ROWS, source.table.n_rows)
         is_cheap = 0 < source.models[0].row_seconds * n_rows < _SPARK_SECONDS
         if not is_cheap or source.models[0].has_many_outputs:  # many lines have no one direction
@@ -99,15 +115,24 @@ class LiveCurves:
             picture["params"]["sparks"] = True
 
 
-def _feature(source: Source, record: Record, at: int) -> Feature:
+def _feature(source: Source, record: Record, name: str) -> Feature:
     places = {label: column for column, label in enumerate(source.labels)}
-    return Feature(record.names[at], tuple(places[label] for label in record.members[at]))
+    return Feature(name, tuple(places[label] for label in columns_of(record, name)))
+
+
+def _pair(inputs: Inputs, record: Record, name: str) -> Pair:
+    table = inputs.tested.source if inputs.tested else inputs.table
+    sides = {each.name: each for each in Features.chosen(table, inputs.rows.header, inputs.options)}
+    first, second = record.method.pairs[record.names.index(name)]
+    return Pair(sides[first], sides[second])
 
 
 def _reply(curves: Curves) -> DetailReply:
     notes = [each.message for each in curves.findings if each.kind != "unrealistic_rows"]
     if curves.status != "done":
         notes.append("There was not enough time for the curve. Try permview.effects.")
+    if curves.surfaces:
+        return {"surface": surface_drawing(curves, curves.surfaces[0]), "note": " ".join(notes)}
     return {"curves": [_view(curves, curve) for curve in curves.curves], "note": " ".join(notes)}
 
 

@@ -1,80 +1,79 @@
-"""The detail view of one feature."""
-
-from typing import TYPE_CHECKING
+"""What the panel says of the feature or set that was selected last."""
 
 import numpy as np
 
+from permview._importance import words
 from permview._importance.record import Record
-from permview._importance.widget.messages import ExampleTable, Trace
-from permview._importance.words import partners
-from permview._view.labels import spelled
-from permview._view.numbers import column_format, count
+from permview._importance.widget import groups
+from permview._importance.widget.messages import Trace
+from permview._view.labels import listed
+from permview._view.numbers import count, interval, number
 
-if TYPE_CHECKING:
-    from permview._importance.compute.detail import Detail
-
-_MOST_POINTS = 100
+MOST_POINTS = 100
 
 
-def trace(record: Record, feature: str) -> Trace | None:
-    """The feature's repeats and their running mean, thinned so that the message stays small."""
-    if feature not in record.names:
+def find(record: Record, name: str) -> tuple[Record, int] | None:
+    """The record that has this feature or set, and its position there."""
+    owners = (each for each in (record, record.sets) if each and name in each.names)
+    return next(((each, each.names.index(name)) for each in owners), None)
+
+
+def repeats_of(record: Record, at: int) -> list[float]:
+    values = record.first.importances[at]
+    return [float(value) for value in values[np.isfinite(values)]]
+
+
+def trace(record: Record, name: str) -> Trace | None:
+    """The repeats and their running mean, thinned so that the message stays small."""
+    if (found := find(record, name)) is None:
         return None
-    repeats = record.first.importances[record.names.index(feature)]
-    repeats = repeats[np.isfinite(repeats)]
+    repeats = repeats_of(*found)
     means = np.cumsum(repeats) / np.arange(1, len(repeats) + 1)
-    kept = np.linspace(0, len(repeats) - 1, min(len(repeats), _MOST_POINTS)).round().astype(int)
+    kept = np.linspace(0, len(repeats) - 1, min(len(repeats), MOST_POINTS)).round().astype(int)
     if record.method.exact:
         caption = "Exact: the mean over all possible shuffles, so there are no repeats."
+    elif record.method.refits:
+        caption = "The model is refitted and nothing is shuffled, so there are no repeats."
     elif len(repeats) < 2:
         caption = f"{count(len(repeats), 'repeat')}: too few to draw."
     else:
         thinned = f"{len(kept)} of " if len(kept) < len(repeats) else ""
         caption = f"Dots: {thinned}{count(len(repeats), 'repeat')}. Line: their running mean."
-        caption += " The folds follow one another." if len(record.folds) > 1 else ""
-    if pairs := record.method.pairs:
-        caption = " ".join(
-            [*(partners(record, each) for each in pairs[record.names.index(feature)]), caption]
-        )
+    quantity = "Strength" if record.method.pairs else "Importance"
     return {
-        "feature": feature,
+        "feature": name,
+        "summary": list(filter(None, [_value(*found), *_context(record, *found)])),
+        "title": f"{quantity} in each repeat{', on all rows' if record.segments else ''}",
         "points": [
-            {"repeat": index + 1, "value": float(repeats[index]), "mean": float(means[index])}
+            {"repeat": index + 1, "value": repeats[index], "mean": float(means[index])}
             for index in kept.tolist()
         ],
         "caption": caption,
     }
 
 
-def example_tables(detail: "Detail") -> list[ExampleTable]:
-    return [_by_class(detail), _rows(detail)] if detail.by_class else [_rows(detail)]
+def _value(record: Record, at: int) -> str:
+    estimates = record.first
+    if not (mean := number(estimates.mean[at])):
+        return "Not measured yet."
+    ends = interval(estimates.low[at], estimates.high[at])
+    scope = ", on all rows" if record.segments else ""
+    spread = f" ({record.confidence * 100:g}% interval {ends})" if ends else ""
+    return f"{words.axis_title(record)}{scope}: {mean}{spread}."
 
 
-def _by_class(detail: "Detail") -> ExampleTable:
-    text = column_format(detail.by_class.values(), decimals=3)
-    return {
-        "caption": f"Importance by class, in {spelled(detail.by_class_metric)}",
-        "head": ["Class", "Importance"],
-        "body": [[label, text(value)] for label, value in detail.by_class.items()],
-    }
-
-
-def _rows(detail: "Detail") -> ExampleTable:
-    if not detail.rows:
-        return {"caption": "There are no shuffled rows to show.", "head": [], "body": []}
-    columns, classifies = list(detail.rows[0].before), bool(detail.by_class)
-    flips = f"One shuffle flipped {detail.n_flipped:,} of {count(detail.n_rows, 'prediction')}. "
-    return {
-        "caption": f"{flips if classifies else ''}Rows before → after the shuffle:",
-        "head": ["Row", *columns, "Truth", "Prediction"],
-        "body": [
-            [
-                row.label,
-                *(f"{row.before[column]} → {row.after[column]}" for column in columns),
-                row.truth,
-                f"{row.predicted_before} → {row.predicted_after}"
-                + (" (flipped)" if row.flipped else ""),
-            ]
-            for row in detail.rows
-        ],
-    }
+def _context(record: Record, owner: Record, at: int) -> list[str]:
+    name = owner.names[at]
+    if record.method.pairs:
+        return [words.partners(record, each) for each in record.method.pairs[at]]
+    if owner is not record:
+        alone = record.first.mean[np.isin(record.names, owner.members[at])] - record.neutral
+        return [
+            f"Shuffled as one: {listed(owner.members[at], 12)}.",
+            f"One at a time, they sum to {number(alone.sum() + record.neutral)}.",
+        ]
+    if (around := groups.set_of(record, name)) is None or record.sets is None:
+        return []
+    others = listed([each for each in record.sets.members[around] if each != name], 3)
+    joint = number(record.sets.first.mean[around])
+    return [f"Shuffled together with {others}: {joint}."] if joint else []

@@ -7,6 +7,25 @@ from permview._importance.record import Record
 from permview._view.numbers import number
 
 
+def features_in(record: Record, names: Sequence[str]) -> list[str]:
+    """`names`, with each set replaced by its members."""
+    sets = dict(zip(record.sets.names, record.sets.members, strict=True)) if record.sets else {}
+    return list(dict.fromkeys(each for name in names for each in sets.get(name, [name])))
+
+
+def columns_of(record: Record, name: str) -> list[str]:
+    """The labels of a feature's or a set's columns."""
+    members = dict(zip(record.names, record.members, strict=True))
+    return [column for feature in features_in(record, [name]) for column in members[feature]]
+
+
+def set_of(record: Record, feature: str) -> int | None:
+    """The position of the smallest set that holds this feature."""
+    members = record.sets.members if record.sets else ()
+    around = [at for at, own in enumerate(members) if feature in own]
+    return min(around, key=lambda at: len(members[at]), default=None)
+
+
 def merged(result: Record, features: Sequence[str]) -> dict[str, list[str]]:
     """The groups of a run like `result`'s in which `features` are one."""
     members = dict(zip(result.names, result.members, strict=True))

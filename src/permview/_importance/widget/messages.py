@@ -3,6 +3,7 @@
 from typing import Literal, TypedDict
 
 from permview._effects.marks import Drawing
+from permview._effects.surface import SurfaceDrawing
 from permview._importance.chart.data import BarPicture
 from permview._importance.chart.view import Sort
 from permview._widget.messages import Advice, Reply
@@ -28,6 +29,9 @@ class Trace(TypedDict):
     """The repeats of the feature selected last."""
 
     feature: str
+    summary: list[str]
+    """Its importance, and what that is of."""
+    title: str
     points: list[Point]
     caption: str
 
@@ -51,6 +55,8 @@ class ViewChange(TypedDict, total=False):
     sort: Sort
     top: int
     fold: bool
+    opened: list[str]
+    whole: bool
 
 
 class Rerun(TypedDict):
@@ -73,19 +79,94 @@ class AskCurve(TypedDict):
     feature: str
 
 
-class AskExamples(TypedDict):
-    type: Literal["examples"]
+class AskCall(TypedDict):
+    type: Literal["call"]
+    id: str
+
+
+class AskWalk(TypedDict):
+    type: Literal["walk"]
     id: str
     feature: str
+    repeat: int
+    """From 0."""
 
 
-Command = Rerun | ChangeView | Regroup | AskCurve | AskExamples
+Command = Rerun | ChangeView | Regroup | AskCurve | AskCall | AskWalk
+
+StepName = Literal["rows", "shuffle", "predict", "score", "repeat"]
+ColumnRole = Literal["label", "source", "moved", "fixed", "result"]
+"""A "source" column is the feature as it is, and a "moved" one the same after the shuffle."""
 
 
-class ExampleTable(TypedDict):
+class WalkStep(TypedDict):
+    name: StepName
+    title: str
+    text: str
+
+
+class WalkColumn(TypedDict):
+    head: str
+    note: str
+    """The heading's second line."""
+    role: ColumnRole
+    step: StepName
+    """The step in which it appears."""
+    cells: list[str]
+    changed: list[bool]
+    total: str
+
+
+class Donor(TypedDict):
+    label: str
+    place: int | None
+    """Its place among the rows that are shown, if it is one of them."""
+
+
+class PairPoint(TypedDict):
+    x: float
+    y: float
+    shuffled: bool
+
+
+class Pairs(TypedDict):
+    """A feature against its twin, in real and in shuffled rows."""
+
+    names: tuple[str, str]
+    points: list[PairPoint]
+
+
+class Dot(TypedDict):
+    value: float
+    watched: bool
+
+
+class Dots(TypedDict):
+    title: str
+    points: list[Dot]
+    mean: float
+    label: str
+    """Of the line at the mean."""
+
+
+class Listing(TypedDict):
     caption: str
-    head: list[str]
-    body: list[list[str]]
+    lines: list[tuple[str, str]]
+
+
+class Walk(TypedDict):
+    """One shuffle, step by step. It holds rows of X, so it travels only in a reply."""
+
+    repeat: int
+    count: int
+    """How many shuffles can be watched."""
+    steps: list[WalkStep]
+    columns: list[WalkColumn]
+    donors: list[Donor]
+    pairs: Pairs | None
+    score: Listing
+    dots: Dots | None
+    by_class: Listing | None
 
 
 class CurveView(TypedDict):
@@ -97,8 +178,9 @@ class CurveView(TypedDict):
 
 
 class DetailReply(Reply, total=False):
-    tables: list[ExampleTable]
+    walk: Walk
     curves: list[CurveView]
+    surface: SurfaceDrawing
     note: str
     pending: bool
     """The answer is being worked out: ask again."""

@@ -17,8 +17,9 @@ _long: WeakSet[Run[Record]] = WeakSet()
 
 
 def amount(record: Record) -> str:
-    folds = count(len(record.folds), "fold") if record.folds else ""
+    """What the bars rest on."""
     repeats = record.first.repeats
+    folds = count(len(record.folds), "fold") if record.folds and repeats.any() else ""
     if repeats.max() <= 1:
         return folds
     fewest = f"{repeats.min():,} to " if repeats.min() < repeats.max() else ""
@@ -41,6 +42,8 @@ def actions(run: Run[Record], job: ImportanceJob, record: Record) -> list[str]:
         "more": record.status == "done" and record.method.has_repeats,
         "exact": run in _cheap and math.isfinite(exact_seconds),
         "regroup": job.width > 1 and record.first.sense != "interaction",
-        "examples": not record.method.pairs,
+        "walk": not (record.method.pairs or record.method.refits) and job.plan is not None,
+        "curve": True,
+        "call": True,
     }
     return [action for action, offered in offers.items() if offered]

@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
+import sklearn
 
+from permview._base.warnings import catching
 from permview._importance.chart import Lanes
 from permview._importance.compute.job import ImportanceJob
 from permview._importance.record import Record
@@ -15,13 +17,17 @@ from permview._importance.widget import groups, progress
 from permview._importance.widget.bars import BarsWidget
 from permview._importance.widget.call import Call
 from permview._importance.widget.curves import LiveCurves
-from permview._importance.widget.details import example_tables, trace
-from permview._importance.widget.messages import BarContent, DetailReply
+from permview._importance.widget.details import trace
+from permview._importance.widget.messages import BarContent, Choices, DetailReply
+from permview._importance.widget.table import table
+from permview._importance.widget.walk import WalkThrough
+from permview._importance.words import metric_name
 from permview._run.run import Run
 from permview._view.document import Document
+from permview._view.labels import spelled
 from permview._widget import host
 from permview._widget.job import JobWidget
-from permview._widget.messages import Advice, Controls, Reply
+from permview._widget.messages import Controls, Reply
 
 _MORE_REPEATS = 20
 
@@ -33,6 +39,8 @@ class _Step:
     run: Run[Record]
     was_running: bool
     selected: list[str]
+    rescored: bool
+    """Whether the Metric menu replaced it."""
 
 
 class Widget(BarsWidget[Record], JobWidget[Record, Result]):
@@ -58,7 +66,7 @@ class Widget(BarsWidget[Record], JobWidget[Record, Result]):
 
     _public = Result
 
-    def __init__(self, source: Run[Record] | Record, top: int) -> None:
+    def __init__(self, source: Run[Record] | Record, top: int | None) -> None:
         self._history: list[_Step] = []
         self._call = Call.under_way()
         self._curves = LiveCurves(host.detect().threads)
@@ -85,7 +93,12 @@ class Widget(BarsWidget[Record], JobWidget[Record, Result]):
         return super()._document(self._in_metric(record))
 
     def _frame(self) -> pd.DataFrame:
-        return self._data().frame()
+        return table(self._data())
+
+    def _file_name(self, record: Record) -> str:
+        shown = self._in_metric(record)
+        parts = record.method.title, record.target, shown.first.metric.removeprefix("neg_")
+        return " ".join([*parts, f"by {record.by or 'segment'}" if record.segments else ""])
 
     def _amount(self, record: Record) -> str:
         return progress.amount(record)
@@ -95,7 +108,6 @@ class Widget(BarsWidget[Record], JobWidget[Record, Result]):
         if (run := self._run) and (job := self._job):
             controls["actions"] += progress.actions(run, job, record)
             controls["actions"] += ["undo"] if self._history else []
-            controls["call"] = self._call.text(job.options, job.extra)
             if not run.reason:
                 controls["note"] = f"{controls['note']} {progress.advice(run, job)}".strip()
         return controls
@@ -106,41 +118,61 @@ class Widget(BarsWidget[Record], JobWidget[Record, Result]):
         for picture in filter(None, (content["picture"], content["saved"])):
             self._curves.add_sparklines(picture)
         return content | {
-            "findings": self._findings(shown),
-            "trace": trace(shown, self.selected[-1]) if self.selected else None,
+            "findings": [{"message": each.message} for each in shown.all_findings],
+            "trace": trace(shown, self._subject(record)),
             "change": self._change(shown, apart) if self._history else "",
             "together": "Drop together" if record.method.refits else "Shuffle together",
         }
 
+    def _subject(self, record: Record) -> str:
+        """The feature or set that the panel is about."""
+        chosen = self._selected_set(record) or self.selected[-1:]
+        return chosen[0] if chosen else ""
+
+    def _choices(self, record: Record, lanes: Lanes) -> Choices:
+        choices = super()._choices(record, lanes)
+        if scorings := self._scorings(record):
+            choices["metrics"] = [(name, label) for name, (label, _) in scorings.items()]
+        return choices
+
+    def _scorings(self, record: Record) -> dict[str, tuple[str, str | None]]:
+        """If the default metric is not the model's own score: each one's label and ``scoring``."""
+        for each in (record, *(step.run.snapshot for step in self._history if step.rescored)):
+            if each.own_score and self._job:
+                default, own = each.first, each.own_score[0]
+                return {default.metric: (metric_name(default), "auto"), own: (spelled(own), None)}
+        return {}
+
     def _apart(self, record: Record) -> dict[str, float]:
         shown = self._in_metric(record)
-        earlier = [step.run.snapshot.only(shown.first.metric) for step in self._history]
-        ungrouped = [each for each in earlier if each.names == earlier[0].names]
-        return groups.sums_apart(ungrouped[-1], shown) if ungrouped else {}
+        earlier, metric = [step.run.snapshot for step in self._history], shown.first.metric
+        singles = [
+            one for one in earlier if one.names == earlier[0].names and metric in one.metrics
+        ]
+        return groups.sums_apart(singles[-1].only(metric), shown) if singles else {}
 
     def _change(self, record: Record, apart: dict[str, float]) -> str:
         sentences = groups.describe(record, apart)
         if record.method.exact and not self._history[0].run.snapshot.method.exact:
             sentences.append("Exact: the mean over all possible shuffles, with no shuffle noise.")
+        if self._history[-1].rescored:
+            sentences.append(f"Measured again, in {metric_name(record.first)}.")
         return " ".join(sentences)
 
-    def _findings(self, record: Record) -> list[Advice]:
-        job = self._job
-        kinds = ("correlated", "duplicate") if job and job.width > 1 else ()
-        return [
-            {"message": each.message, "features": list(each.features) if each.kind in kinds else []}
-            for each in record.all_findings
-        ]
-
     def _obey(self, command: Any) -> Reply:
-        if command["type"] == "examples":
-            return self._examples(command["feature"])
+        if command["type"] == "walk":
+            return self._walk(command["feature"], command["repeat"])
+        if command["type"] == "call":
+            job = self._open_job()
+            return {"call": self._call.text(job.options, job.extra)}
         if command["type"] == "curve":
             return self._curve(command["feature"])
         if command["type"] == "regroup":
             self._regroup(command["features"])
+        elif command["type"] == "view" and "metric" in command["change"]:
+            self._rescore(command["change"]["metric"])
         elif command["type"] == "exact" and not self._data().method.exact:
-            self._replace(self._open_job().variant(n_repeats="exact"), self.selected)
+            self._replace({"n_repeats": "exact"}, self.selected)
         elif command["type"] == "undo":
             self._undo()
         elif command["type"] == "more" and self._run:
@@ -167,12 +199,15 @@ class Widget(BarsWidget[Record], JobWidget[Record, Result]):
                 self._curves.sketch(source, self._data(), lambda: self._changed(urgent=True))
 
     def _curve(self, name: str) -> DetailReply:
-        if (source := self._open_job().curve_source()) is None:
-            return {}
-        return self._curves.answer(source, self._data(), name)
+        plan = self._open_job().plan
+        return self._curves.answer(plan.inputs, self._data(), name) if plan else {}
 
-    def _examples(self, name: str) -> DetailReply:
-        return {"tables": example_tables(self._open_job().detail(name, self._metric(self._data())))}
+    def _walk(self, name: str, repeat: int) -> DetailReply:
+        if (plan := self._open_job().plan) is None:
+            raise ValueError("The folds are not fitted yet. Wait for the bars.")
+        inputs, record = plan.inputs, self._in_metric(self._data())
+        with sklearn.config_context(**inputs.settings.config), catching({}):
+            return {"walk": WalkThrough(inputs, record, name, repeat).message()}
 
     @property
     def _job(self) -> ImportanceJob | None:
@@ -197,13 +232,28 @@ class Widget(BarsWidget[Record], JobWidget[Record, Result]):
             }
             if self._open_job().options.features is not None:  # it may name groups now gone
                 options["features"] = [column for each in result.members for column in each]
-            self._replace(self._open_job().variant(**options), selected=[])
+            self._replace(options, selected=[])
             if not any(self._view.finds(*each) for each in groups.added(result, self._data())):
                 self._view = replace(self._view, query="")
 
-    def _replace(self, job: ImportanceJob, selected: list[str]) -> None:
+    def _rescore(self, metric: str) -> None:
+        """Run again in a metric that was not measured, unless the run before is just that."""
+        if metric in self._data().metrics:
+            return
+        last = self._history[-1].run.job if self._history and self._history[-1].rescored else None
+        if isinstance(last, ImportanceJob) and last.extra == self._open_job().extra:
+            self._history[-1] = replace(self._history[-1], selected=self.selected)
+            self._undo()
+        else:
+            self._replace({"scoring": self._scorings(self._data())[metric][1]}, self.selected)
+
+    def _replace(self, options: dict[str, object], selected: list[str]) -> None:
+        """Run again with these options, and with the repeats that More has added."""
         assert self._run is not None
-        self._history.append(_Step(self._run, self._run.status == "running", self.selected))
+        job, was_running = self._open_job().variant(**options), self._run.status == "running"
+        if job.options.n_repeats != "exact":
+            job.extra = self._open_job().extra
+        self._history.append(_Step(self._run, was_running, self.selected, "scoring" in options))
         self._run.pause()
         run = Run(job)
         self._follow(run)
@@ -221,14 +271,14 @@ class Widget(BarsWidget[Record], JobWidget[Record, Result]):
             step.run.resume(self._host.threads)
 
 
-def launch(run: Run[Record], top: int, background: bool | None) -> Widget:
+def launch(run: Run[Record], top: int | None, background: bool | None) -> Widget:
     """The widget of `run`, started."""
     widget = Widget(run, top)
     widget._start(background)
     return widget
 
 
-def show(result: Result, top: int) -> Widget:
+def show(result: Result, top: int | None) -> Widget:
     """The widget of a finished result."""
     widget = Widget(result._record, top)
     widget._print_in_script()
