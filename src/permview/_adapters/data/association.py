@@ -52,10 +52,10 @@ def correlated_groups(
     return groups
 
 
-def between(table: Table, features: Sequence[Columns]) -> Floats:
+def between(table: Table, features: Sequence[Columns], *, lenient: bool = False) -> Floats:
     """`association` for features. Two groups are as close as their closest columns."""
     columns = [column for each in features for column in each]
-    strength = association(table, columns)
+    strength = association(table, columns, lenient=lenient)
     if len(columns) > len(features):
         strength[np.equal.outer(columns, columns)] = 0  # groups may overlap on purpose
         starts = np.cumsum([0, *map(len, features[:-1])])
@@ -64,12 +64,13 @@ def between(table: Table, features: Sequence[Columns]) -> Floats:
     return strength
 
 
-def association(table: Table, columns: Sequence[int]) -> Floats:
+def association(table: Table, columns: Sequence[int], *, lenient: bool = False) -> Floats:
     """How well each pair of columns predict each other, from 0 to 1, on a sample of rows.
 
     Each column becomes a few orthonormal vectors: its ranks, or contrasts between its levels.
     Their overlap is then Spearman's correlation, the correlation ratio or Cramér's V, as the pair
-    calls for. What chance could explain is set to 0.
+    calls for. What chance could explain is set to 0: in the luckiest of all pairs,
+    or if `lenient` in one pair.
     """
     n = min(table.n_rows, int(np.clip(1_000_000 // len(columns), 300, 1_000)))
     bases = _bases(table, columns, n, int(np.clip(2 * MAX_COLUMNS // len(columns), 2, _MAX_LEVELS)))
@@ -86,7 +87,8 @@ def association(table: Table, columns: Sequence[int]) -> Floats:
         chance = (np.outer(sizes, sizes) - 1) / (n - 1)
         overlap = (overlap - chance) / (np.minimum.outer(sizes, sizes) - chance)
     # Fisher's z that the luckiest of all pairs would reach, with a margin for ranks' long tails.
-    luck = np.tanh(np.sqrt(3 * np.log(100 * len(usable) ** 2) / (n - 3)))
+    z = 2.5 if lenient else np.sqrt(3 * np.log(100 * len(usable) ** 2))
+    luck = np.tanh(z / np.sqrt(n - 3))
     left, right = np.nonzero(overlap > luck**2)
     strength[usable[left], usable[right]] = np.sqrt(np.minimum(overlap[left, right], 1))
     np.fill_diagonal(strength, 0)
