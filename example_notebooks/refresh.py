@@ -4,6 +4,7 @@ python example_notebooks/refresh.py [NOTEBOOK ...]
 """
 
 import sys
+import tempfile
 from pathlib import Path
 
 import nbformat
@@ -14,7 +15,9 @@ WIDGET = "application/vnd.jupyter.widget-view+json"
 
 def refresh(path: Path) -> None:
     notebook = nbformat.read(path, as_version=4)
-    NotebookClient(notebook, record_timing=False).execute()
+    with tempfile.TemporaryDirectory() as folder:  # for the files that a lesson writes
+        resources = {"metadata": {"path": folder}}
+        NotebookClient(notebook, record_timing=False, resources=resources).execute()
     notebook.metadata.pop("widgets", None)
     notebook.metadata.language_info = {"name": "python"}
     for cell in notebook.cells:

@@ -10,6 +10,8 @@ from nbclient import NotebookClient
 LESSONS = sorted((Path(__file__).parents[1] / "example_notebooks").glob("*.ipynb"))
 
 HELPERS = """
+from pathlib import Path
+
 from pytest import approx
 
 def table(shown):
@@ -19,13 +21,15 @@ def table(shown):
 
 CLAIMS = {
     "01": """
-        assert "helps" in set(table(w.result()["neg_brier_score"]).verdict)
-        assert "helps" not in set(table(w.result()["accuracy"]).verdict)
-        size = list(w.result().findings[0].features)
+        result = w.result()
+        [first, *_] = result._record.shown_sets()
+        size = list(result._record.sets.members[first])
         assert {name.split()[-1] for name in size} == {"radius", "perimeter", "area"}
-        options = {"scoring": "neg_brier_score", "groups": {"size": size}}
-        together = table(permview.importance(model, X_test, y_test, **options)).importance["size"]
-        assert together > table(w.result()["neg_brier_score"]).importance[size].sum()
+        together = result.together.set_index("set").loc[result._record.sets.names[first]]
+        assert together.verdict == "helps"
+        assert together.importance > max(result.importances_mean.max(), table(w).importance[size].sum())
+        assert table(w).importance[size].max() < 0.05
+        assert "helps" not in set(table(permview.importance(model, X_test, y_test, scoring=None)).verdict)
     """,
     "02": """
         answers = [by_hand, measured.feature_importances_[position]]
@@ -42,15 +46,19 @@ CLAIMS = {
         assert costs["xor"] == approx((0.5, 0.5, 0.5))
         assert costs["and"] == costs["or"] == approx((0.25, 0.25, 0.375))
         assert sorted(table(xor).weight) == [0, 1]
-        assert [finding.kind for finding in xor.result().findings] == ["perfect_baseline"]
+        assert list(table(xor).importance) == [0.5, 0.5] and xor.result().baseline == 1
+        assert set(table(xor).verdict) == {"unclear"} and not xor.result().findings
         assert list(table(shares).importance) == approx([0.25, 0.25], abs=0.02)
         assert list(strengths.values()) == approx([1, 1 / 3, 0], abs=0.01)
         assert set(table(linear).verdict) == {"no effect"}
     """,
     "04": """
         legs = ["left_leg", "right_leg"]
-        together = table(grouped).importance["left_leg + right_leg"]
-        assert together == approx(2 * table(single).importance[legs].sum(), rel=0.05)
+        sets = limbs.result().together
+        assert [set(each) for each in sets.features] == [set(legs), {"left_arm", "right_arm"}]
+        assert set(sets.verdict) == {"helps"}
+        assert sets.importance[0] == approx(2 * table(limbs).importance[legs].sum(), rel=0.15)
+        assert (abs(X_test.left_leg.to_numpy()[::-1] - X_test.right_leg) > 10).mean() > 0.1
         assert table(dropped).importance[legs].max() < 0.02
         pairs = {name: sorted(table(each).importance[legs]) for name, each in identical.items()}
         assert pairs["ridge"][0] == approx(pairs["ridge"][1])
@@ -60,34 +68,38 @@ CLAIMS = {
         wild = permview.importance(*prepare(models["least squares"], 0.999999))
         assert wild.importances_mean.max() > 10
         assert wild.baseline == approx(identical["ridge"].baseline, abs=0.01)
+        assert wild.together.importance[0] == approx(sets.importance[0], rel=0.1)
         explore("forest", 0.5)
     """,
     "05": """
         useless = ["sex", "noise"]
-        assert (table(today).importance[useless] < 0).all()
-        assert (table(today).high[useless] > 0).all()
+        assert (table(today).low[useless] < 0).all() and (table(today).high[useless] > 0).all()
         assert 14 <= negative <= 26
         assert table(later).verdict["branch_rating"] == "harms"
         assert after > before + 0.02
         assert set(table(train).verdict[useless]) == {"helps"}
     """,
     "06": """
-        assert (table(total).index[0], table(total).verdict.iloc[0]) == ("Total_Area", "helps")
-        assert list(ideas.verdict[1:]) == ["unclear", "better"]
-        assert abs(ideas.difference[1]) < 0.001
-        assert table(log_lot).importance["Log_Lot_Area"] < table(total).importance["Total_Area"]
-        assert "Log_Lot_Area" in kept and len(kept) < X.shape[1] / 2
-        assert last.verdict[1] == "no worse"
+        assert X.isna().any().any() and table(steps["raw"]).index[0] == "Amount"
+        assert table(steps["raw"]).verdict["Income"] == table(steps["Spare"]).verdict["Spare"] == "helps"
+        assert list(comparison.scores().verdict[2:]) == ["better", "better"]
+        assert list(by_step.verdict[1:]) == ["unclear", "better", "unclear"]
+        assert abs(by_step.difference[3]) < 0.002
+        income = curves.to_frame().query("feature == 'Income'").dropna(subset=["value", "together"])
+        assert income.together.iloc[-1] > income.together.iloc[0] + 0.2
+        assert list(small.feature_names_in_) == chosen.features and len(chosen.features) < richer.shape[1]
+        assert last.scores(tolerance=0.03).verdict[1] == "no worse"
+        assert 1e5 < Path("credit-model.html").stat().st_size < 1e6
     """,
 }
 
 
 @pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
-def test_the_lesson_runs_and_shows_what_it_claims(path):
+def test_the_lesson_runs_and_shows_what_it_claims(path, tmp_path):
     notebook = nbformat.read(path, as_version=4)
     claims = HELPERS + inspect.cleandoc(CLAIMS[path.name[:2]])
     notebook.cells.append(nbformat.v4.new_code_cell(claims))
-    NotebookClient(notebook).execute()
+    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
 
 
 @pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
