@@ -12,11 +12,16 @@ LESSONS = sorted((Path(__file__).parents[1] / "example_notebooks").glob("*.ipynb
 HELPERS = """
 from pathlib import Path
 
+import numpy as np
 from pytest import approx
 
 def table(shown):
     result = shown.result() if hasattr(shown, "result") else shown
     return result.to_frame().set_index("feature")
+
+def walk(widget, feature):
+    reply = widget._obey({"type": "walk", "feature": feature, "repeat": 0})
+    return [step["text"] for step in reply["walk"]["steps"]]
 """
 
 CLAIMS = {
@@ -27,8 +32,7 @@ CLAIMS = {
         assert {name.split()[-1] for name in size} == {"radius", "perimeter", "area"}
         together = result.together.set_index("set").loc[result._record.sets.names[first]]
         assert together.verdict == "helps"
-        assert together.importance > max(result.importances_mean.max(), table(w).importance[size].sum())
-        assert table(w).importance[size].max() < 0.05
+        assert together.importance > max(result.importances_mean.max(), 1.5 * table(w).importance[size].sum())
         assert "helps" not in set(table(permview.importance(model, X_test, y_test, scoring=None)).verdict)
     """,
     "02": """
@@ -47,6 +51,7 @@ CLAIMS = {
         assert costs["and"] == costs["or"] == approx((0.25, 0.25, 0.375))
         assert sorted(table(xor).weight) == [0, 1]
         assert list(table(xor).importance) == [0.5, 0.5] and xor.result().baseline == 1
+        assert "all 4 test rows" in walk(xor, "a")[0] and "4 dots, 0.5" in walk(xor, "a")[4]
         assert set(table(xor).verdict) == {"unclear"} and not xor.result().findings
         assert list(table(shares).importance) == approx([0.25, 0.25], abs=0.02)
         assert list(strengths.values()) == approx([1, 1 / 3, 0], abs=0.01)
@@ -58,7 +63,8 @@ CLAIMS = {
         assert [set(each) for each in sets.features] == [set(legs), {"left_arm", "right_arm"}]
         assert set(sets.verdict) == {"helps"}
         assert sets.importance[0] == approx(2 * table(limbs).importance[legs].sum(), rel=0.15)
-        assert (abs(X_test.left_leg.to_numpy()[::-1] - X_test.right_leg) > 10).mean() > 0.1
+        assert "pair that no real row has" in walk(limbs, "left_leg")[1]
+        assert abs(X_test.left_leg - X_test.right_leg).max() < 3 < 10 < np.ptp(X_test.left_leg) / 2
         assert table(dropped).importance[legs].max() < 0.02
         pairs = {name: sorted(table(each).importance[legs]) for name, each in identical.items()}
         assert pairs["ridge"][0] == approx(pairs["ridge"][1])

@@ -13,7 +13,6 @@ from permview._base.warnings import Caught
 from permview._effects.source import Source
 from permview._importance.algorithm import Algorithm, ShuffleScorer
 from permview._importance.compute import fused
-from permview._importance.compute.detail import Detail, describe
 from permview._importance.compute.exact import ExactAlgorithm
 from permview._importance.compute.parallel import ParallelScorer
 from permview._importance.compute.recorder import Recorder
@@ -168,9 +167,6 @@ class Engine:
     @property
     def advice(self) -> str:
         return getattr(self.choice, "advice", "")
-
-    def detail(self, feature: str, metric: str) -> Detail:
-        return describe(self.plan, feature, metric)
 
     def curve_source(self) -> Source:
         return Source.of_run(self.inputs)

@@ -8,7 +8,6 @@ from typing import Any
 from permview._base.types import Status
 from permview._effects.source import Source
 from permview._importance.compute import user_weights
-from permview._importance.compute.detail import Detail
 from permview._importance.compute.engine import Engine
 from permview._importance.compute.recorder import blank_record
 from permview._importance.methods import Plan, check_for_folds
@@ -139,9 +138,6 @@ class ImportanceJob(Job[Record]):
     def variant(self, **options: Any) -> "ImportanceJob":
         """A new job on the same copies of the model and data."""
         return ImportanceJob(self._source.with_options(**options), self._weights, self._models)
-
-    def detail(self, feature: str, metric: str) -> Detail:
-        return self._engine.detail(feature, metric) if self._engine else Detail({}, "", [], 0, 0)
 
     def curve_source(self) -> Source | None:
         return self._engine.curve_source() if self._engine else None

@@ -62,7 +62,7 @@ def _correlated(table: Table, features: Features, leaves: list[Related]) -> list
     """Average linkage on the strength of association."""
     if len(leaves) < 2:
         return leaves
-    strength = between(table, [features.union(each.members) for each in leaves])
+    strength = between(table, [features.union(each.members) for each in leaves], lenient=True)
     linked = np.flatnonzero((strength >= CUTS[-1]).any(axis=1))
     if not len(linked):
         return leaves
