@@ -205,6 +205,7 @@ export interface BarParams {
   laneCount: number;
   heatCount: number;
   hasPairs: boolean;
+  hasSets: boolean;
   labelChars: number;
   valueChars: number;
   noteChars: number;

@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from permview._view.labels import ROOMS, by_room, cut, printable
+from permview._view.labels import ROOMS, by_room, cut, pairs_by_room, printable, sets_by_room
 
 START = "customer_lifetime_value_in_the_trailing_window_of_"
 FAMILIES = {
@@ -23,6 +23,16 @@ def test_cut_names_differ(names, room):
     labels = cut(names, room)
     assert len(set(labels.values())) == len(names)
     assert max(map(len, labels.values())) <= room
+
+
+@pytest.mark.parametrize("names", FAMILIES.values(), ids=FAMILIES)
+def test_cut_pairs_and_sets_differ_and_keep_their_sign(names):
+    pairs = pairs_by_room({f"{a} × {b}": (a, b) for a, b in itertools.combinations(names, 2)})
+    sets = sets_by_room({f"{name} + 5 more": 6 for name in names})
+    for labels, sign in [(pairs, " × "), (sets, " +")]:
+        for room, *texts in list(zip(ROOMS, *labels.values(), strict=True))[1:]:
+            assert len(set(texts)) == len(labels)
+            assert all(sign in text and len(text) <= room for text in texts)
 
 
 def test_names_that_differ_early_are_left_alone():

@@ -44,18 +44,31 @@ def by_room(names: Collection[str]) -> dict[str, list[str]]:
     return {name: own for name, own in every.items() if set(own) != {name}}
 
 
-def two_part_labels(names: Mapping[str, tuple[str, str, str]]) -> dict[str, list[str]]:
-    """As `by_room`, for names of two parts and a sign. Each part is cut, and the sign stays."""
-    parts = {part for first, _, second in names.values() for part in (first, second)}
-    cut_parts = cache(partial(cut, parts))
+def pairs_by_room(pairs: Mapping[str, tuple[str, str]]) -> dict[str, list[str]]:
+    """As `by_room`, for names such as ``a × b``. Each of the two is cut, and the sign stays."""
+    cut_parts = cache(partial(cut, {printable(name) for pair in pairs.values() for name in pair}))
 
-    def label(first: str, sign: str, second: str, room: int) -> str:
-        room -= len(sign)
+    def label(first: str, second: str, room: int) -> str:
+        room -= len(" × ")
         left = max(room // 2, room - len(second))
-        right = room - min(left, len(first))
-        return f"{cut_parts(left)[first]}{sign}{cut_parts(right)[second]}"
+        return f"{cut_parts(left)[first]} × {cut_parts(room - min(left, len(first)))[second]}"
 
-    return {name: [label(*own, room) for room in ROOMS] for name, own in names.items()}
+    return {
+        name: [label(printable(first), printable(second), room) for room in ROOMS]
+        for name, (first, second) in pairs.items()
+    }
+
+
+def sets_by_room(sizes: Mapping[str, int]) -> dict[str, list[str]]:
+    """As `by_room`, for names such as ``a + b`` or ``a + 5 more``. They shrink to ``a +5``."""
+    starts = {name: name.partition(" + ")[0] for name in sizes if " + " in name}
+    cut_starts = cache(partial(cut, set(starts.values())))
+
+    def label(name: str, room: int) -> str:
+        rest = f" +{sizes[name] - 1}"
+        return name if len(name) <= room else cut_starts(room - len(rest))[starts[name]] + rest
+
+    return {name: [label(name, room) for room in ROOMS] for name in starts}
 
 
 def cut(names: Collection[str], room: int) -> dict[str, str]:

@@ -122,6 +122,7 @@ class BarParams(TypedDict):
     heatCount: int
     """The number of features in the heat map, or 0."""
     hasPairs: bool
+    hasSets: bool
     labelChars: int
     """The length of the longest text in the column, as are the other ``Chars``."""
     valueChars: int

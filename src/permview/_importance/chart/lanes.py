@@ -36,6 +36,9 @@ class Lanes:
         if not record.segments:
             return cls([(record.method.title, record)], None, summary, shared_sets([record]))
         segments = words.segments(record)
+        if not any(isinstance(label, str) for label, _ in record.segments):
+            # A bare number would be read as part of the value beside it.
+            segments = [(f"{record.by or 'segment'} = {label}", own) for label, own in segments]
         by = f"{words.metric_name(record.first)} by" if words.is_scored(record) else "By"
         return cls(
             segments,

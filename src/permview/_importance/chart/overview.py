@@ -110,8 +110,8 @@ def _steps() -> list[Any]:
         tooltip=alt.expr("datum.step.tip"),
     )
     named = {
-        "stepLines": line,
         "steps": dots,
+        "stepLines": line,
         "stepNames": names,
         "scores": scores,
         "stepTips": tips,

@@ -13,7 +13,7 @@ from permview._importance.chart.notes import notes
 from permview._importance.chart.series import Series
 from permview._importance.chart.view import Place, View, choose
 from permview._view.colors import lane_color
-from permview._view.labels import by_room, cut, listed, printable, two_part_labels
+from permview._view.labels import by_room, cut, listed, pairs_by_room, printable, sets_by_room
 from permview._view.numbers import number
 
 _LEGEND_CHARS, _CAPTION_CHARS = 44, 130
@@ -88,16 +88,14 @@ def _row(place: Place, series: list[Series], apart: float | None, is_split: bool
 
 def _arrange(rows: list[Row], pairs: Mapping[str, tuple[str, str]]) -> None:
     """Give the rows their slots, the sets their arrows, and long names their short forms."""
-    parents, parts = {row["parent"] for row in rows}, dict[str, tuple[str, str, str]]()
+    parents = {row["parent"] for row in rows}
     for slot, row in enumerate(rows):
         row["slot"], row["open"] = slot, row["name"] in parents
         if row["members"]:
             row["label"] = f"{'▼' if row['open'] else '►'} {row['label']}"
-            if " + " in row["label"]:
-                parts[row["label"]] = row["label"].rpartition(" + ")
-        elif pair := pairs.get(row["name"]):
-            parts[row["label"]] = printable(pair[0]), " × ", printable(pair[1])
-    short = by_room([row["label"] for row in rows]) | two_part_labels(parts)
+    drawn = {row["label"]: pairs[row["name"]] for row in rows if row["name"] in pairs}
+    sizes = {row["label"]: len(row["members"]) for row in rows if row["members"]}
+    short = by_room([row["label"] for row in rows]) | pairs_by_room(drawn) | sets_by_room(sizes)
     for row in rows:
         if row["label"] in short:
             row["short"] = short[row["label"]]
@@ -165,6 +163,7 @@ def _params(
         "laneCount": len(records),
         "heatCount": math.isqrt(len(heat)),
         "hasPairs": bool(records[0].method.pairs),
+        "hasSets": any(row["members"] for row in rows),
         "labelChars": _longest(
             [*(row["label"] for row in rows), *(s["label"] for s in lanes.steps)]
         ),

@@ -19,7 +19,7 @@ _LAYOUT = {
     "narrow": "totalWidth > 0 && totalWidth < 700",
     "barHeight": "laneCount > 1 ? 12 : 16",
     "memberIndent": "12",
-    "labelShare": "hasPairs ? 0.48 : totalWidth < 360 ? 0.26 : 0.3",
+    "labelShare": "hasPairs ? 0.48 : hasSets ? 0.34 : totalWidth < 360 ? 0.26 : 0.3",
     "labelWidth": "totalWidth ? min(longestLabel + memberIndent, labelShare * totalWidth) : 320",
     "labelGap": "8",
     "sparkWidth": "sparks && !narrow ? 40 : 0",
