@@ -10,6 +10,7 @@ import pandas as pd
 from permview._adapters.data import Table, as_table
 from permview._adapters.data.columns import factorize, ordered_values
 from permview._base.dependence import FEWEST_RUNS, NEIGHBOURS, Dependence, runs_of
+from permview._base.finding import listed
 from permview._base.types import Array, Floats, Indices
 
 _WHO = "subject|patient|participant|person|customer|client|user|household|account|firm|cluster"
@@ -64,17 +65,17 @@ def _of_index(index: pd.Index | None) -> Iterator[Dependence]:
         if _holds_times(level) or _TIME.search(str(name)):
             yield Dependence(_ranks(level), "Rows that are close in time", FEWEST_RUNS)
         else:
-            yield from _groups(level, "index label" if name is None else repr(name))
+            yield from _groups(level, "index label" if name is None else listed([str(name)]))
 
 
 def _of_names(table: Table, labels: list[str], head: list[pd.Series]) -> Iterator[Dependence]:
     for at in [at for at, label in enumerate(labels) if _ID.search(label)][:_MOST_NAMED]:
-        yield from _groups(table.column(at), repr(labels[at]))
+        yield from _groups(table.column(at), listed([labels[at]]))
     timed = [at for at, label in enumerate(labels) if _TIME.search(label)]
     timed += [at for at, column in enumerate(head) if at not in timed and _holds_times(column)]
     for at in timed[:_MOST_NAMED]:
         if (times := _ranks(table.column(at))).max() >= _FEWEST_TIMES - 1:
-            related = f"Rows that are close in {labels[at]!r}"
+            related = f"Rows that are close in {listed([labels[at]])}"
             yield Dependence(times, related, FEWEST_RUNS, _stretches(times))
 
 
@@ -121,7 +122,7 @@ def _repeating_together(
         sizes = np.bincount(joint)  # one large group is a common value, such as two zeros
         if len(sizes) < _FEWEST_UNNAMED_GROUPS or sizes.max() > len(joint) / 8:
             continue
-        names = " and ".join(repr(labels[at]) for at in sorted(pair))
+        names = listed([labels[at] for at in sorted(pair)])
         return [Dependence(joint, f"Rows with the same {names}")]
     return []
 
@@ -168,7 +169,7 @@ def _sorted_stretches(
 
 
 def _is_sorted(steps: Array) -> bool:
-    return not ((steps[1:] > steps[:-1]).any() and (steps[1:] < steps[:-1]).any())
+    return bool((steps[1:] >= steps[:-1]).all() or (steps[1:] <= steps[:-1]).all())
 
 
 def _stretches(ranks: Indices) -> Indices:

@@ -86,6 +86,9 @@ class Units:
                 return Units(*self._arguments, replace(self.found, codes=finer, n_runs=0))
         elif self.count(rows) >= MIN_CLUSTERS:
             return self
+        return self.without_found()
+
+    def without_found(self) -> "Units":
         return Units(*self._arguments)
 
     def count(self, rows: Indices | None) -> int:

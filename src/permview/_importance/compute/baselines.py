@@ -37,8 +37,10 @@ class Baselines:
     """For a run's metrics, of all rows or of a segment. Nothing here depends on the seed."""
 
     def __init__(self, inputs: Inputs, units: Units) -> None:
+        if units.found and not seen_in_y(inputs):  # another model's errors might not show it
+            units = units.without_found()
         self._inputs, self._units, self._source = inputs, units, inputs.tested
-        self._found = units.found and seen_in_y(inputs)
+        self._found = units.found
 
     def parts(self, metric: BoundMetric) -> Contributions | None:
         """What each row, cluster or block adds to the error of the score. Never for a record."""
@@ -95,7 +97,7 @@ class Baselines:
     def _units_of(self, metric: BoundMetric, rows: Indices) -> Units:
         whole, inputs = self._units, self._inputs
         is_whole = len(rows) == inputs.table.n_rows
-        if is_whole and metric.splits != "subsets" and (self._found or not whole.found):
+        if is_whole and metric.splits != "subsets":
             return whole
         strata = None if inputs.shuffler.strata is None else inputs.shuffler.strata[rows]
         clusters = whole.for_segment(rows).clusters if self._found else inputs.rows.clusters
