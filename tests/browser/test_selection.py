@@ -42,7 +42,10 @@ def test_a_selection_from_first_points_to_saved_notebook(lab):
     ring, option = widget.marks("ring").bounding_box(), widget.row("2").bounding_box()
     assert option["x"] < ring["x"] < option["x"] + option["width"]
 
+    code = widget.root.get_by_text("chosen.prune(model)")
+    expect(code).to_have_count(0)
     widget.row("5").click()
+    expect(code).to_contain_text("chosen = w.result().at(5)")
     expect(kept).to_have_count(5)
     lab.until("w.result().features == list(rows)")
     keyboard.press("ArrowLeft")

@@ -18,6 +18,7 @@ from lightgbm import LGBMRegressor
 from scipy import sparse, stats
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
+from sklearn.feature_selection import RFECV
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import make_scorer, median_absolute_error, r2_score
 from sklearn.model_selection import KFold, TimeSeriesSplit, cross_val_predict, cross_val_score
@@ -110,6 +111,37 @@ def test_tolerance_marks_the_smallest_size_within_it(plain):
     gap = -plain.to_frame().difference.iloc[-1]
     assert select(tolerance=gap * 1.01).features == ["strong"]
     assert select(tolerance=gap * 0.99).features == REAL
+
+
+def test_a_rare_class_keeps_its_real_features():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(2000, 6))
+    labels = rows[:, :3].sum(axis=1) + 1.5 * rng.logistic(size=2000) > 6
+    for weights in (None, "balanced"):
+        found = select(LogisticRegression(class_weight=weights), rows, labels)
+        assert {0, 1, 2} <= set(found.features) and not found.findings
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_few_rows_are_no_reason_to_drop_real_features(seed):
+    rng = np.random.default_rng(seed)
+    rows = rng.normal(size=(100, 8))
+    assert len(select(X=rows, y=rows.sum(axis=1) + rng.normal(0, 2, 100), cv=5).features) == 8
+
+
+def test_it_fits_less_often_than_rfecv(spy):
+    wide = pd.DataFrame(np.c_[X, np.random.default_rng(1).normal(size=(len(X), 25))])
+    found, ours = select(spy, wide), len(Spy.fits)
+    assert found.features == [1, 3]
+    assert found.to_frame().n_features.tolist()[:3] == [30, 13, 11]
+    RFECV(spy, cv=FOLDS).fit(wide, y)
+    assert ours < 0.6 * (len(Spy.fits) - ours)
+
+
+def test_a_leaking_column_is_not_recommended_in_silence():
+    with pytest.warns(UserWarning, match="copy.* predicts the target alone"):
+        selector = permview.PermutationSelector(Ridge(), cv=2).fit(X.assign(copy=y + X.n1 / 50), y)
+    assert selector.result_.findings[0].features == ("copy",)
 
 
 def test_keep_and_groups():
@@ -262,7 +294,8 @@ def test_bad_input_is_refused_before_any_fit(spy, options, words):
 def test_a_selection_pickles_without_private_names_and_old_ones_open(plain):
     written = pickle.dumps(plain)
     words = {word for _, word, _ in pickletools.genops(written) if isinstance(word, str)}
-    assert {word for word in words if word.startswith(("permview", "numpy"))} == {"permview"}
+    modules = {word for word in words if " " not in word}
+    assert {word for word in modules if word.startswith(("permview", "numpy"))} == {"permview"}
     assert repr(pickle.loads(written)) == repr(plain)
     stored = pickle.loads(
         (Path(__file__).parents[1] / "stored" / "selection-1.pickle").read_bytes()

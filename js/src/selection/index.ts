@@ -17,9 +17,11 @@ export function selection(kernel: Kernel<SelectionContent>, signal: AbortSignal)
 function sizeChart(kernel: Kernel<SelectionContent>, signal: AbortSignal): Part {
   /** A choice that the kernel has yet to confirm. Null goes back to the marked size. */
   let asked: number | null | undefined;
+  let isPicked = false;
   function choose(size: number | null) {
     if (kernel.dead) return;
     asked = size;
+    isPicked = size !== null;
     kernel.send({ type: "size", size });
     update();
   }
@@ -34,6 +36,8 @@ function sizeChart(kernel: Kernel<SelectionContent>, signal: AbortSignal): Part 
     choose(null);
     sizes.focusChosen();
   });
+  const code = h("code", { class: "pv-call pv-pruning" });
+  kept.el.append(code);
   const notes = h("p", { class: "pv-notes pv-muted" });
   const exports = exportMenu(kernel);
 
@@ -47,6 +51,8 @@ function sizeChart(kernel: Kernel<SelectionContent>, signal: AbortSignal): Part 
     }));
     sizes.show(rows);
     kept.show(rows, members, asked !== undefined && kernel.waiting);
+    const size = isPicked ? rows.find((row) => row.chosen)?.size : undefined;
+    setText(code, size ? pruningCode(size) : "");
     setText(notes, picture.notes.join(" "));
     exports.update(kernel.state);
     const totalWidth = chart.clientWidth; // 0 in a hidden tab, until the observer reports a size
@@ -58,6 +64,10 @@ function sizeChart(kernel: Kernel<SelectionContent>, signal: AbortSignal): Part 
   signal.addEventListener("abort", () => observer.disconnect());
   const foot = h("div", { class: "pv-toolbar pv-foot" }, notes, exports.el);
   return { el: h("div", {}, chart, kept.el, foot), update };
+}
+
+function pruningCode(size: number): string {
+  return `chosen = w.result().at(${size})\nsmall = chosen.prune(model).fit(X[chosen.features], y)`;
 }
 
 /** One transparent option over each size. As in any list with one choice, arrows move it. */
@@ -99,13 +109,15 @@ function sizeList(choose: (size: number | null) => void) {
 
   function show(next: SizePoint[]) {
     rows = next;
+    for (const option of options.splice(rows.length)) option.remove(); // sizes were skipped
     rows.forEach((row, index) => {
       let option = options[index];
       if (!option) {
-        option = el.appendChild(h("div", { role: "option", "data-name": String(row.size) }));
+        option = el.appendChild(h("div", { role: "option" }));
         option.addEventListener("click", () => pick(index));
         options.push(option);
       }
+      option.dataset.name = String(row.size);
       option.ariaLabel = option.title = row.text || `${row.size}: not measured yet`;
       option.ariaSelected = String(row.chosen);
       option.ariaDisabled = String(!row.text);

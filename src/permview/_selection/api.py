@@ -26,7 +26,7 @@ def select(
 ) -> "SelectionWidget":
     """Find the fewest features that score as well as any number. In a notebook it returns at once.
 
-    It drops the weakest fifth by held-out importance, refits, and does so again. A live chart
+    It drops the weakest features by held-out importance, refits, and does so again. A live chart
     shows the score at each size, from rows that played no part in choosing the features.
 
     Parameters
@@ -40,7 +40,8 @@ def select(
     cv : int, splitter or iterable of splits, default 5
         An int shuffles, stratifies classes and respects `clusters`.
     tolerance : float, default None
-        How far below the best score the marked size may be. None allows only for noise.
+        How far below the best score the marked size may be. None allows only a loss that
+        is both small and within noise.
     n_features_to_select : int or float, default None
         Measure this number or share of the features too, and choose it.
     keep : list of names or positions, default ()
@@ -50,13 +51,14 @@ def select(
     scoring : str, scorer or Metric, default "auto"
         One metric, as in `explain`.
     n_repeats : int, "auto" or "exact", default "auto"
-        How often to shuffle each feature after each fit. "auto" is 3.
+        How often to shuffle each feature for each ranking. "auto" is 3.
     random_state : int, RandomState or None, default 0
         For the folds, the shuffles and a model that has no seed of its own.
     groups : dict, "correlated", "onehot", a list of these, or array, default None
         Columns that stay or go together, and count as one feature.
     clusters : array, or the name of a column or index level, default None
         One label per row. Rows that share a label count as one observation, and stay in one fold.
+        None allows for the dependence that it finds, and False treats rows as independent.
     sample_weight : array, default None
         One weight per row, for the scores and the training.
     feature_names : list, default None

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import altair as alt
 
 _READING = (
-    "At each step the weakest fifth of the features was dropped, and the model was fitted again.",
+    "At each step the weakest features were dropped, and the model was fitted again.",
     "A dropped feature need not be useless: a kept one may carry the same information.",
     "The size was chosen by looking at these scores, so its own is a little optimistic.",
 )
@@ -39,6 +39,7 @@ def document(record: SelectionRecord, full: bool) -> Document:
         findings=findings,
         measured=[f"Measured: {words.summary(record)}.", *words.notes(record)],
         reading=_READING,
+        provenance=record.provenance,
     )
 
 

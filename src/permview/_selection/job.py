@@ -3,6 +3,9 @@
 Rows that chose the features would flatter their score, even on pure noise. So each fold runs an
 elimination of its own on splits of its training rows, and only then meets its test rows. Those
 scores are the curve. One more elimination uses all rows, and gives the features that are shown.
+
+Every size costs one fit in each fold. A ranking costs several times that, so the features are
+ranked again only when most of them have gone.
 """
 
 import time
@@ -14,18 +17,25 @@ from typing import Any
 import numpy as np
 
 from permview._base.errors import error_text
-from permview._base.finding import Finding
+from permview._base.finding import Finding, one_of_each_kind
 from permview._base.types import Floats, Status
 from permview._base.warnings import summary
+from permview._inputs.leaks import find_leak
 from permview._inputs.pruning import column_arguments, schema_of
 from permview._run.job import Job, Progress
 from permview._run.workers import Workers
 from permview._selection.candidates import Candidates, Kept
 from permview._selection.record import SelectionRecord
-from permview._selection.sizes import points
+from permview._selection.sizes import (
+    Measured,
+    allowed_loss,
+    planned_sizes,
+    points,
+    reach,
+    without_needless,
+)
 from permview._selection.trial import (
     Outcome,
-    Score,
     Trial,
     attempt,
     rank,
@@ -33,7 +43,8 @@ from permview._selection.trial import (
 )
 
 MEMORY = 0.5
-"""How much the earlier steps count in a ranking. They held out other rows, so they cut noise."""
+"""How much the earlier rankings count in a new one. They held out other rows, so they cut noise."""
+_SUSPECTS = 5
 
 
 @dataclass(frozen=True)
@@ -43,15 +54,23 @@ class Elimination:
     kept: Kept
     evidence: Floats
     """For every feature, its importances so far, with the latest counting most."""
+    share: float = 1.0
+    """How much of the importance the kept features have."""
 
-    def shortened(
-        self, importances: Floats, size: int, protected: Kept, tie_breaks: Floats
-    ) -> "Elimination":
+    def updated(self, importances: Floats) -> "Elimination":
+        """With new `importances` of the kept features."""
+        evidence = MEMORY * self.evidence
+        evidence[list(self.kept)] += importances
+        return replace(self, evidence=evidence)
+
+    def shortened(self, size: int, protected: Kept, tie_breaks: Floats) -> "Elimination":
         """The next set, of `size` features."""
-        kept, evidence = np.array(self.kept), MEMORY * self.evidence
-        evidence[kept] += importances
-        order = np.lexsort((tie_breaks[kept], evidence[kept], np.isin(kept, protected)))
-        return Elimination(tuple(sorted(kept[order[-size:]].tolist())), evidence)
+        kept = np.array(self.kept)
+        order = np.lexsort((tie_breaks[kept], self.evidence[kept], np.isin(kept, protected)))
+        # A negative importance counts too: where it is large, the rows cannot tell weak from none.
+        left, gains = kept[order[-size:]], np.abs(self.evidence)
+        share = gains[left].sum() / total if (total := gains[kept].sum()) else 1.0
+        return Elimination(tuple(sorted(left.tolist())), self.evidence, self.share * share)
 
 
 @dataclass(frozen=True)
@@ -64,8 +83,10 @@ class _Stage:
     by_fold: tuple[Elimination, ...]
     outcomes: dict[Trial, Outcome]
     """Of this step."""
-    measured: tuple[tuple[Kept, Score], ...]
+    measured: tuple[Measured, ...]
     record: SelectionRecord
+    rankings: tuple[int, ...] = ()
+    """The sizes at which the features were ranked."""
     held: bool = False
     """Whether the model could not be pruned to a listed set."""
 
@@ -91,7 +112,7 @@ class SelectionJob(Job[SelectionRecord]):
             names=tuple(each.name for each in candidates.features),
             members=tuple(each.columns for each in candidates.features),
             columns=tuple(candidates.columns),
-            planned=tuple(sorted({*_sizes(n, max(len(candidates.protected), 1)), size or n})[::-1]),
+            planned=planned_sizes(n, max(len(candidates.protected), 1), size),
             metric=metric,
             is_loss=metric.startswith("neg_"),
             n_rows=len(np.unique(tested)),
@@ -104,6 +125,7 @@ class SelectionJob(Job[SelectionRecord]):
             schema=schema_of(folds.rows.table),
             column_arguments=column_arguments(folds.rows.options.fit_params),
             provenance=folds.rows.provenance,
+            assumed=folds.assumed,
         )
         start = Elimination(tuple(range(n)), np.zeros(n))
         self._state = _Stage(candidates, 0, start, (start,) * blank.n_folds, {}, (), blank)
@@ -145,16 +167,17 @@ class SelectionJob(Job[SelectionRecord]):
 
     def _ranked(self, state: _Stage) -> list[Trial]:
         """A trial for each fold's own elimination, then one in each fold for the final one."""
-        if state.step + 1 == len(state.record.planned):
+        if not _needs_ranking(state.record.planned, state.step, state.rankings):
             return []
         inner, folds = state.candidates.inner, range(len(state.by_fold))
-        own = [Trial(state.by_fold[at].kept, at, state.step % len(inner[at])) for at in folds]
+        turn = len(state.rankings)
+        own = [Trial(state.by_fold[at].kept, at, turn % len(inner[at])) for at in folds]
         return own + [Trial(state.final.kept, at) for at in folds]
 
     def _with_score(self, state: _Stage) -> _Stage:
         fitted = [(each.kept, state.outcomes[each].model) for each in self._scored(state)]
         new = score(state.candidates, fitted)
-        measured = (*state.measured, (state.final.kept, new))
+        measured = (*state.measured, Measured(state.final.kept, state.final.share, new))
         sizes, by_rows = points(measured, self._overlap, state.record.confidence)
         record = replace(
             state.record,
@@ -162,25 +185,20 @@ class SelectionJob(Job[SelectionRecord]):
             is_loss=new.is_loss,
             interval="folds" if not by_rows else "clusters" if state.record.n_clusters else "rows",
             sizes=sizes,
+            allowed_loss=allowed_loss(measured),
         )
         held = state.held or not state.candidates.pruned(state.final.kept)
         return replace(state, measured=measured, record=record, held=held)
 
     def _next_step(self, state: _Stage) -> _Stage:
-        candidates, outcomes = state.candidates, [state.outcomes[t] for t in self._ranked(state)]
-        own = [each.ranking for each in outcomes if each.ranking]
-        pooled = rank(candidates, state.final.kept, [each.model for each in outcomes[len(own) :]])
-        if all(each.is_batched for each in (*own, pooled)):
-            # Fewer features will not find a fast each either, and looking takes time.
-            candidates = candidates.changed(engine="batched")
-        rule = state.record.planned[state.step + 1], candidates.protected, self._tie_breaks
-        pairs = zip(state.by_fold, own, strict=True)
+        if trials := self._ranked(state):
+            state = _with_rankings(state, [state.outcomes[each] for each in trials])
+        rule = state.record.planned[state.step + 1], state.candidates.protected, self._tie_breaks
         return replace(
             state,
-            candidates=candidates,
             step=state.step + 1,
-            final=state.final.shortened(pooled.values, *rule),
-            by_fold=tuple(each.shortened(ranking.values, *rule) for each, ranking in pairs),
+            final=state.final.shortened(*rule),
+            by_fold=tuple(each.shortened(*rule) for each in state.by_fold),
             outcomes={},
         )
 
@@ -192,23 +210,29 @@ class SelectionJob(Job[SelectionRecord]):
     @property
     def progress(self) -> Progress:
         state = self._state
-        k, last = len(state.by_fold), len(state.record.planned) - 1
-        total = 3 * k * last + k
-        done = min(3 * k * state.step + len(state.outcomes), total)
+        planned, fits = state.record.planned, []
+        rankings: tuple[int, ...] = ()
+        for step, size in enumerate(planned):
+            is_ranked = _needs_ranking(planned, step, rankings)
+            rankings += (size,) * is_ranked
+            fits.append(len(state.by_fold) * (3 if is_ranked else 1))
+        total = sum(fits)
+        done = min(sum(fits[: state.step]) + len(state.outcomes), total)
         seconds = self._fit_seconds and (total - done) * self._fit_seconds
-        size = state.record.planned[min(len(state.measured), last)]
+        size = planned[min(len(state.measured), len(planned) - 1)]
         return Progress(done / total, seconds, f"trying {size:,} feature{'s' * (size > 1)}")
 
     def snapshot(self, status: Status) -> SelectionRecord:
         state = self._state
         findings = (*state.record.findings, *self._findings(state), *summary(self.warnings))
-        return replace(state.record, status=status, findings=findings)
+        return replace(state.record, status=status, findings=one_of_each_kind(findings))
 
     def _findings(self, state: _Stage) -> Iterator[Finding]:
         marked = state.record.marked
         if marked and len(state.measured) == len(state.record.planned):
-            constant = state.measured[0][1].constant
-            if constant is not None and np.fmin(marked.low, marked.score) <= constant:
+            own = next(each.score for each in state.measured if each.kept == marked.kept)
+            is_weak = own.constant is not None and np.fmin(marked.low, marked.score) <= own.constant
+            if is_weak and not own.ranks_well:
                 yield Finding(
                     "no_skill",
                     (),
@@ -224,6 +248,42 @@ class SelectionJob(Job[SelectionRecord]):
             )
 
 
+def _needs_ranking(planned: tuple[int, ...], step: int, rankings: tuple[int, ...]) -> bool:
+    return step + 1 < len(planned) and (not rankings or planned[step + 1] < reach(rankings[-1]))
+
+
+def _with_rankings(state: _Stage, outcomes: list[Outcome]) -> _Stage:
+    """`outcomes` has those of the folds' own eliminations, and then those of the final one."""
+    candidates, record, kept = state.candidates, state.record, state.final.kept
+    own = [each.ranking for each in outcomes if each.ranking]
+    pooled = rank(candidates, kept, [each.model for each in outcomes[len(own) :]])
+    if all(each.is_batched for each in (*own, pooled)):
+        # Fewer features will not find a fast path either, and looking takes time.
+        candidates = candidates.changed(engine="batched")
+    leak = () if state.rankings else _leak(candidates, pooled.values)
+    planned = without_needless(record.planned, pooled.values, record.picked)
+    return replace(
+        state,
+        candidates=candidates,
+        record=replace(record, planned=planned, findings=(*leak, *record.findings)),
+        rankings=(*state.rankings, len(kept)),
+        final=state.final.updated(pooled.values),
+        by_fold=tuple(
+            each.updated(ranking.values) for each, ranking in zip(state.by_fold, own, strict=True)
+        ),
+    )
+
+
+def _leak(candidates: Candidates, importances: Floats) -> tuple[Finding, ...]:
+    """The suspects are the strongest features, which every small size will list."""
+    folds, strongest = candidates.folds, np.argsort(-importances, kind="stable")[:_SUSPECTS]
+    columns = [
+        c for at in strongest if importances[at] > 0 for c in candidates.features[at].columns
+    ]
+    rows = folds.rows
+    return find_leak(rows.table, rows.header.labels, folds.truth.y, folds.is_classifier, columns)
+
+
 def _after_failure(state: _Stage, error: Exception) -> _Stage:
     """Try this size again with the dropped columns held. If that failed too, the curve ends."""
     if not state.candidates.holds:
@@ -235,10 +295,3 @@ def _after_failure(state: _Stage, error: Exception) -> _Stage:
         Finding("fewest_features", (), message + error_text(error)),
     )
     return replace(state, record=replace(state.record, planned=planned, findings=findings))
-
-
-def _sizes(n: int, fewest: int) -> Iterator[int]:
-    while n > fewest:
-        yield n
-        n -= max(n // 5, 1)
-    yield fewest

@@ -1,5 +1,6 @@
 """The plain data behind a `Selection`, and the rule that marks a size."""
 
+import math
 from collections.abc import Hashable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
@@ -29,6 +30,8 @@ class Size:
     """From the best size's score, on the same rows."""
     difference_low: float
     difference_high: float
+    is_safe: bool = True
+    """Whether it has most of the importance, or is shown to score about as well as all features."""
 
 
 @dataclass(frozen=True)
@@ -57,11 +60,15 @@ class SelectionRecord:
     findings: tuple[Finding, ...] = ()
     picked: int | None = None
     """The number of features that the user chose in place of the marked one."""
+    allowed_loss: float = math.inf
+    """Without a tolerance, the most that the marked size may be below the best."""
     schema: Schema = ()
     """The columns as the model gets them, for `Selection.prune`."""
     column_arguments: dict[str, list[Any]] = field(default_factory=dict)
     """What ``fit_params`` said of the columns, such as ``cat_features``."""
     provenance: Provenance = ()
+    assumed: str = ""
+    """A sentence on the dependence between rows that was found, and allowed for."""
 
     @property
     def best(self) -> Size | None:
@@ -70,7 +77,9 @@ class SelectionRecord:
     @property
     def marked(self) -> Size | None:
         """The smallest set that scores about as well as the best."""
-        return next(filter(self.is_close, self.sizes[::-1]), None)
+        sizes = [size for size in self.sizes[::-1] if size.is_safe or self.tolerance is not None]
+        best = max(sizes, key=lambda size: size.score, default=None)
+        return next((size for size in sizes if best and self.is_close(size, best)), None)
 
     @property
     def chosen(self) -> Size | None:
@@ -81,13 +90,13 @@ class SelectionRecord:
         """The chosen features. Until a size is measured, nothing can go."""
         return self.chosen.kept if self.chosen else tuple(range(len(self.names)))
 
-    def is_close(self, size: Size) -> bool:
-        """Within the tolerance, or else within one standard error and not clearly worse."""
-        assert self.best
-        gap = self.best.score - size.score - 1e-12 * abs(self.best.score)
+    def is_close(self, size: Size, best: Size) -> bool:
+        """Within the tolerance, or else within noise and `allowed_loss`, and not clearly worse."""
+        gap = best.score - size.score - 1e-12 * abs(best.score)
         if self.tolerance is not None:
             return gap <= self.tolerance
-        return gap <= 0 or (gap <= self.best.se and size.difference_high >= 0)
+        is_small = gap <= best.se and gap <= self.allowed_loss
+        return gap <= 0 or (is_small and size.difference_high >= 0)
 
     def positions(self, kept: tuple[int, ...]) -> list[int]:
         """Those of the features' columns, in X's order."""
@@ -127,7 +136,7 @@ class SelectionRecord:
                 f"up to format {FORMAT}. Upgrade permview."
             )
         flat = cls(**state["pruning"])
-        if state["format"] == 1:
+        if state["format"] == 1:  # the defaults of the later fields mark the same size as it did
             names = (name if isinstance(name, str) else None for name in flat.columns)
             flat = replace(flat, schema=tuple((name, "") for name in names))
         return replace(

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from permview._adapters.data import as_table
 from permview._base.types import Array
+from permview._inputs.leaks import warn_of_leak
 from permview._run.waiting import finish
 from permview._selection.candidates import Candidates, checked_tolerance
 from permview._selection.job import SelectionJob
@@ -106,6 +107,7 @@ class PermutationSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # 
         self.result_ = Selection(record)
         kept = np.take(candidates.folds.rows.header.positions, record.positions(record.kept))
         self.support_ = np.isin(np.arange(self.n_features_in_), kept)
+        warn_of_leak(record.findings, stacklevel=2)
         return self
 
     def transform(self, X: Any) -> Any:

@@ -13,6 +13,7 @@ from permview._importance.compute.baselines import Baselines
 from permview._importance.compute.engine import Engine
 from permview._inputs import Inputs
 from permview._metrics.constant import constant_score
+from permview._metrics.ranks import ranks_well
 from permview._selection.candidates import Candidates, Kept
 from permview._stats.contributions import Contributions
 
@@ -54,6 +55,8 @@ class Score:
     perfect: float | None
     constant: float | None
     """The score of a model that ignores X."""
+    ranks_well: bool
+    """Probabilities may be far off, as with class weights, and still put the rows in order."""
 
 
 def attempt(candidates: Candidates, trial: Trial) -> Outcome:
@@ -97,6 +100,7 @@ def score(candidates: Candidates, fitted: Sequence[tuple[Kept, Any]]) -> Score:
         Baselines(engine.inputs, engine.plan.units).parts(metric),
         metric.perfect,
         constant_score(metric),
+        "predict_proba" in metric.methods and ranks_well(engine.inputs.scoring.outputs),
     )
 
 

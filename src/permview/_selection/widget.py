@@ -51,7 +51,7 @@ class SelectionWidget(JobWidget[SelectionRecord, Selection]):
         fewest = {at: len(size.kept) for size in record.sizes for at in size.kept}
         return {
             "picture": picture(record),
-            "findings": [{"message": each.message, "features": []} for each in record.findings],
+            "findings": [{"message": each.message} for each in record.findings],
             "members": [{"name": record.names[at], "fewest": n} for at, n in fewest.items()],
         }
 

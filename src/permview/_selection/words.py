@@ -53,17 +53,17 @@ def standing(record: SelectionRecord, size: Size) -> str:
 
 
 def rule(record: SelectionRecord) -> str:
-    within = "noise" if record.tolerance is None else f"{record.tolerance:g}"
-    return f"the smallest set within {within} of the best{_so_far(record)}"
+    near = "safely close to" if record.tolerance is None else f"within {record.tolerance:g} of"
+    return f"the smallest set {near} the best{_so_far(record)}"
 
 
 def notes(record: SelectionRecord) -> list[str]:
     """What the curve and its band mean."""
     covers = {
-        "rows": "the choice of test rows, treated as independent",
+        "rows": "the choice of test rows" + ("" if record.assumed else ", treated as independent"),
         "clusters": "the choice of clusters",
     }.get(record.interval, "only the spread between folds")
-    band = f"{record.confidence * 100:g}% intervals, covering {covers}."
+    band = f"{record.confidence * 100:g}% intervals, covering {covers}. {record.assumed}".strip()
     return [
         band if not any(math.isnan(size.low) for size in record.sizes) else "",
         "Each fold is scored on features that it chose without its test rows.",

@@ -71,7 +71,7 @@ def _pick(keys: Any, layout: Layout) -> tuple[Layout, set[int], list[Any]]:
         exact = {each.name: at for at, each in enumerate(layout) if not each.is_block}
         found = (layout[exact[k]] if k in exact else Column(k, layout.keeps(k)) for k in keys)
         picked = Layout(found)
-        kept = [each.name for each in picked if each.kept]
+        kept: list[Any] = [each.name for each in picked if each.kept]
         return picked, {exact[key] for key in keys if key in exact}, kept
     if not layout.is_exact:
         raise UnknownColumns
