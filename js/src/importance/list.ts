@@ -37,15 +37,15 @@ export function featureList(kernel: Kernel) {
     const selects = narrows || !isSelected(row) || (row.members.length > 0 && !row.open);
     const dropped = features(narrows ? set : row);
     whole = row.members.length > 0;
-    if (whole) change({ whole, opened: opened(row, selects) } as ViewChange);
-    else if (set) change({ whole } as ViewChange);
+    if (whole) change({ whole, opened: opened(row, selects) });
+    else if (set) change({ whole });
     const others = kernel.selected.filter((name) => !dropped.includes(name));
     kernel.selected = selects ? [...others, ...features(row)] : others;
   }
 
   /** As in a tree: on a member, closing goes back to its set. */
   function setOpen(row: Row | undefined, open: boolean) {
-    if (row?.members.length) change({ opened: opened(row, open) } as ViewChange);
+    if (row?.members.length) change({ opened: opened(row, open) });
     else if (!open) options[rows.findIndex((each) => each.name === row?.parent)]?.focus();
   }
 
