@@ -40,6 +40,11 @@ def main():
     first, own, result = seconds(ours, 1), seconds(ours), ours()
     print(f"permview      {own:6.2f} s  (first call {first:.2f} s; {result.engine})")
 
+    tied = X.assign(x29=np.log(X.x0), x28=X.x1 / X.x2)
+    n_tied = permview.effects(model, tied).to_frame().dropna(subset="together").feature.nunique()
+    slower = seconds(partial(permview.effects, model, tied), 1)
+    print(f"  with {n_tied} tied {slower:6.2f} s")
+
     def brute():
         for name, curve in list(result.to_frame().groupby("feature"))[:TIMED]:
             grid = {name: curve.value.to_numpy()}

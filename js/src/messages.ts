@@ -110,6 +110,7 @@ export interface SurfaceMark {
   y2?: number;
   shade?: number;
   text?: string;
+  whole?: string;
   needs?: number;
   drop?: number;
   tip?: Record<string, string>;

@@ -58,6 +58,15 @@ def test_each_type_of_column_equals_a_naive_loop():
     assert len(result.chart().to_dict()["vconcat"]) == 2
 
 
+def test_a_surface_names_the_tied_columns_that_it_holds():
+    rows = pd.DataFrame(X, columns=list("abc")).assign(total=X[:, 0] + X[:, 1])
+    result = permview.effects(lambda X: X.total, rows, features="c", pairs=("a", "b"))
+    assert [(each.kind, each.features) for each in result.findings] == [
+        ("unrealistic_rows", ("a", "b"))
+    ]
+    assert '"total"' in result.findings[0].message
+
+
 @pytest.mark.parametrize("kind", [pl.DataFrame, sparse.csr_array, np.ndarray.tolist])
 def test_other_containers_give_the_same(kind):
     def model(rows):

@@ -18,8 +18,8 @@ _LAYOUT = {
 _SIDE, _SURFACE_HEIGHT, _SURFACE_PANEL = 260, 220, 450
 """A surface's width and height, and its width with its labels and key."""
 _SURFACE_LAYOUT = {
-    "margins": "{top: 22, left: 96, right: 76, bottom: needs > plotWidth ? 92 : 44}",
-    "plotWidth": "clamp(totalWidth - 96 - 76, 40, 420)",
+    "margins": "{top: 22, left: 112, right: 76, bottom: needs > plotWidth ? 104 : 44}",
+    "plotWidth": "clamp(totalWidth - 112 - 76, 40, 420)",
 }
 
 
@@ -30,7 +30,7 @@ def standalone(
     is_named = bool(curves and any(mark["kind"] == "name" for mark in curves["marks"]))
     parts = [_multiples(curves)] if curves else []
     parts += [_surfaces(surfaces)] if surfaces else []
-    width = PANEL_WIDTH + 50 + (_NAME_WIDTH + 6) * is_named if curves else _SURFACE_PANEL
+    width = PANEL_WIDTH + 50 + (_NAME_WIDTH - 8) * is_named if curves else _SURFACE_PANEL
     whole = parts[0] if len(parts) == 1 else alt.vconcat(*parts, spacing=30)
     chart = whole.properties(
         title=title(captions),
@@ -90,7 +90,7 @@ def _layers(width: str, domain: Any) -> list[Any]:
     line, dot = (_marks(kind).encode(x=x, color=color) for kind in ("line", "dot"))
     layers = {
         "band": line.transform_filter("isValid(datum.low)")
-        .mark_area(opacity=alt.expr("named ? 0.1 : 0.18"))
+        .mark_area(opacity=0.16)
         .encode(y=low, y2="high:Q"),
         "ranges": dot.transform_filter("isValid(datum.low)")
         .mark_rule(opacity=0.3, strokeWidth=6)
@@ -117,7 +117,13 @@ def _layers(width: str, domain: Any) -> list[Any]:
         )
         .encode(y=y, text="text:N", color=color),
         "note": _marks("note")
-        .mark_text(x=0, y=-10, align="left", opacity=MUTED, limit=alt.expr(width))
+        .mark_text(
+            x=0,
+            y=-10,
+            align="left",
+            opacity=MUTED,
+            limit=alt.expr(f"{width} + (named ? {_NAME_WIDTH} : 0)"),
+        )
         .encode(text="text:N"),
         "tips": alt.Chart()
         .transform_filter("isValid(datum.tip)")
@@ -156,7 +162,9 @@ def _surface_layers(width: str) -> list[Any]:
         .encode(x=x, x2="x2:Q", y=y, y2="y2:Q", opacity=shade),
         "numbers": text("number", align="center").encode(x=x, y=y),
         "across": _ticks("x tick", _SURFACE_HEIGHT + 10, width).encode(x=x),
-        "up": text("y tick", x=-6, align="right", opacity=MUTED, limit=90).encode(y=y),
+        "up": text(
+            "y tick", x=-6, align="right", opacity=MUTED, limit=106, tooltip=alt.expr("datum.whole")
+        ).encode(y=y),
         "across_name": text(
             "x name",
             x=alt.expr(f"{width} / 2"),

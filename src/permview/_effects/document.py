@@ -42,7 +42,7 @@ def document(curves: Curves, full: bool) -> Document:
         tables.append(_table(words.extremes(curves), "curve", full))
         tables += [_of_segment(curves, each, full) for each in curves.segments]
     if curves.surfaces:
-        charts.append(partial(chart, replace(curves, curves=()), _TOP_SURFACES))
+        charts.append(partial(chart, replace(curves, curves=(), segments=()), _TOP_SURFACES))
         tables.append(_table(words.surface_extremes(curves, curves.surfaces), "pair", full))
     return Document(
         words.TITLE,
@@ -55,6 +55,9 @@ def document(curves: Curves, full: bool) -> Document:
             f"The {words.summary(curves)}, with one feature at a time set to values that occur "
             "in the data. The other features keep their own values"
             f"{', except those that are tied to it' if is_tied else ''}.",
+            "A pair's surface sets two features at once. All others keep their own values."
+            if curves.surfaces
+            else "",
             "Each fold's model predicted its own test rows." if curves.n_folds else "",
         ],
         reading=_READING,

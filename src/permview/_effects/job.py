@@ -68,6 +68,7 @@ class EffectsJob(Job[Curves]):
         self._groups: list[_Group] | None = None
         self._choices: list[Choice] = []
         self._ties: list[Tie] = []
+        """For each axis, and then for each plane."""
         self._leaks: tuple[Finding, ...] = ()
         self._curves: tuple[tuple[Curve, ...], ...] = ()
         """For each axis, a curve for each group."""
@@ -102,7 +103,13 @@ class EffectsJob(Job[Curves]):
         source, models, choices = self._source, self._source.models, self._choices
         curves, *by_segment = list(zip(*self._curves, strict=True)) or [()]
         groups = zip((self._groups or [])[1:], by_segment, strict=False)
-        findings = [*self._leaks, *source.findings, *_unrealistic(curves), *models[0].doubts]
+        findings = [
+            *self._leaks,
+            *source.findings,
+            *_unrealistic(curves),
+            *_unrealistic_pairs(self._surfaces),
+            *models[0].doubts,
+        ]
         findings += [*_no_curve(self._layout.lacking), *(choices[0].findings if choices else ())]
         return Curves(
             curves=curves,
@@ -154,6 +161,7 @@ class EffectsJob(Job[Curves]):
             self._groups = []
             return
         columns = [axis.feature.columns for axis in self._layout.axes]
+        columns += [plane.columns for plane in self._layout.planes]
         self._ties = find_ties(source.table, source.labels, columns)
         # Somebody who waits gets a slower evaluator, rather than the wait for a compiler.
         with watched_by(Watcher(_ignore, puts_off_compiling=True) if self._is_watched else None):
@@ -250,7 +258,9 @@ class EffectsJob(Job[Curves]):
         names = first.feature.name, second.feature.name
         _check_finite(mean, f"{names[0]!r} and {names[1]!r}", "pairs")
         mean = mean.reshape(len(first.donors), len(second.donors), -1)
-        return Surface(plane.pair.key or names, names, (first.grid, second.grid), mean)
+        tie = self._ties[len(self._curves) + len(self._surfaces)]
+        tied = tuple(self._source.labels[at] for at in tie.columns)
+        return Surface(plane.pair.key or names, names, (first.grid, second.grid), mean, tied)
 
 
 def _sample(source: Source, tested: list[Indices], n_rows: int | None) -> list[Indices]:
@@ -303,6 +313,16 @@ def _unrealistic(curves: Sequence[Curve]) -> list[Finding]:
     if rest := [curve.feature for curve in others if curve.feature != first.partner]:
         message += f" The same goes for {listed(rest)}."
     return [Finding("unrealistic_rows", tuple(curve.feature for curve in tied), message)]
+
+
+def _unrealistic_pairs(surfaces: Sequence[Surface]) -> Iterator[Finding]:
+    for surface in [each for each in surfaces if each.tied][:3]:
+        message = (
+            f"The surface of {listed(surface.features)} holds {listed(surface.tied)} fixed, "
+            "although tied to them. It rests partly on rows that never occur, and may slope the "
+            "wrong way."
+        )
+        yield Finding("unrealistic_rows", surface.features, message)
 
 
 def _ignore(_note: str) -> None:

@@ -160,8 +160,8 @@ def _headings(curve: Curve, warns: bool) -> list[Mark]:
     hidden = grid.left_out + len(grid.values) - len(drawn_points(grid))
     notes = [
         f"⚠ tied to {curve.partner}" if warns and curve.partner else "",
-        f"moves with {listed(curve.tied, 1)}" if curve.tied else "",
         f"{count(hidden, 'rarer value')} not drawn" if hidden else "",
+        f"moves with {listed(curve.tied, 1)}" if curve.tied else "",
         "in days" if grid.scale == "duration" else "",
     ]
     note = "; ".join(filter(None, notes))

@@ -82,6 +82,8 @@ class Surface:
     grids: tuple[Grid, Grid]
     mean: Floats
     """The first grid's values x the second's x outputs."""
+    tied: tuple[str, ...] = ()
+    """The other columns that are tied to either. They are held fixed."""
 
     @property
     def liveliest(self) -> int:

@@ -9,13 +9,13 @@ from permview._base.types import Floats
 from permview._effects import words
 from permview._effects.marks import CHAR_WIDTH, drawn_points, tick_labels
 from permview._effects.record import Curves, Grid, Surface
-from permview._view.labels import printable
+from permview._view.labels import listed, printable
 from permview._view.numbers import column_format, count
 
 _MOST_PRINTED = 5, 8
 """With up to so many cells across and up, each shows its number."""
 _MOST_TICKS = 6
-_PALEST, _DEEPEST = 0.05, 0.95
+_PALEST, _DEEPEST = 0.05, 0.8
 _KEY_STEPS = 12
 
 
@@ -27,6 +27,8 @@ class SurfaceMark(TypedDict, total=False):
     y2: float
     shade: float
     text: str
+    whole: str
+    """The tooltip of a label that may be shortened."""
     needs: float
     """For an x tick: the width of plot, in pixels, below which the labels must slant."""
     drop: float
@@ -63,16 +65,26 @@ def surface_drawing(curves: Curves, surface: Surface) -> SurfaceDrawing:
             x, y = (i + 0.5) / len(across), (j + 0.5) / len(up)
             marks.append({"kind": "number", "x": x, "y": y, "text": text(value)})
     ticks = list(_ticks(surface.grids[0]))
-    longest = max(len(label) for _, label in ticks) * CHAR_WIDTH
+    longest = max(len(label) for _, label, _ in ticks) * CHAR_WIDTH
     needs = len(ticks) * (longest + 4)
     marks.append({"kind": "x name", "text": first, "needs": needs, "drop": round(0.55 * longest)})
     marks.append({"kind": "y name", "text": second})
-    marks += [{"kind": "x tick", "x": x, "text": label, "needs": needs} for x, label in ticks]
-    marks += [{"kind": "y tick", "y": y, "text": label} for y, label in _ticks(surface.grids[1])]
+    marks += [
+        {"kind": "x tick", "x": x, "text": label, "whole": whole, "needs": needs}
+        for x, label, whole in ticks
+    ]
+    marks += [
+        {"kind": "y tick", "y": y, "text": label, "whole": whole}
+        for y, label, whole in _ticks(surface.grids[1])
+    ]
     marks += _key(text(mean.min()), text(mean.max()), is_flat)
     hidden = sum(grid.left_out + len(grid.values) for grid in surface.grids) - sum(mean.shape)
     notes = [
         "Each cell sets both features to its values in every row. All others keep their own.",
+        f"⚠ In {first} × {second}, tied columns are held fixed: {listed(surface.tied, 3)}. Some "
+        "cells rest on rows that never occur."
+        if surface.tied
+        else "",
         f"Not drawn: {count(hidden, 'rarer value')}." if hidden else "",
         "Of the outputs, this one moves most." if len(curves.outputs) > 1 else "",
     ]
@@ -88,13 +100,14 @@ def _shade(share: Floats) -> Floats:
     return _PALEST + (_DEEPEST - _PALEST) * share
 
 
-def _ticks(grid: Grid) -> Iterator[tuple[float, str]]:
+def _ticks(grid: Grid) -> Iterator[tuple[float, str, str]]:
     """Every category, or some of the ordered values and the missing one."""
     points, labels = drawn_points(grid), tick_labels(grid)
+    whole = words.value_labels(grid)
     n, step = len(points), -(-len(points) // _MOST_TICKS)
     every = 1 if grid.scale == "category" else step
     for at in range((n - 1) % every, n, every):
-        yield round((at + 0.5) / n, 4), labels[points[at]]
+        yield round((at + 0.5) / n, 4), labels[points[at]], printable(whole[points[at]])
 
 
 def _key(lowest: str, highest: str, is_flat: bool) -> Iterator[SurfaceMark]:

@@ -20,7 +20,7 @@ _NAMES = ("scoring", "features", "target", "groups")
 """The options whose lists hold names. Any other list may have an entry for each row."""
 
 
-def provenance_of(model: Any, y: Any, options: Options, table: Table | None = None) -> Provenance:
+def provenance_of(model: Any, y: Any, options: Options, table: Table) -> Provenance:
     last, given, seed = take_apart(model)[1], options.given(), options.random_state
     name = _name(model) if last is model else f"{_name(model)}, ending in {_name(last)}"
     given.pop("random_state", None)
@@ -28,7 +28,7 @@ def provenance_of(model: Any, y: Any, options: Options, table: Table | None = No
     return (
         ("Model", name),
         ("Target", _target(y)),
-        *([("Data", f"{table.n_rows:,} rows × {table.width:,} columns")] if table else []),
+        ("Data", f"{table.n_rows:,} rows × {table.width:,} columns"),
         ("Options", "; ".join(described) or "the defaults"),
         ("Seed", str(seed) if is_whole(seed) else "not fixed"),
         ("Date", datetime.date.today().isoformat()),
