@@ -96,6 +96,16 @@ def test_other_containers_give_the_same(kind):
     np.testing.assert_allclose(one.together, other.together, equal_nan=False)
 
 
+def test_a_column_goes_missing_with_its_flag():
+    X = RAW.assign(no_age=RAW.age.isna())
+    result = permview.effects(
+        lambda X: 2.5 * X.age.isna() + X.no_age, X, features=["age", "no_age"]
+    )
+    frame = result.to_frame().groupby("feature").together.agg(list)
+    assert frame["no_age"] == pytest.approx([0, 3.5])
+    assert frame["age"] == pytest.approx([0] * (len(frame["age"]) - 1) + [3.5])
+
+
 def test_if_the_model_refuses_the_moved_rows_the_other_curve_stands():
     X = RAW.assign(log=np.log(RAW.income))
 

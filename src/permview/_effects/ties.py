@@ -1,6 +1,6 @@
 """Columns that are tied to a feature, so that setting it alone makes rows that never occur."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -66,15 +66,27 @@ def _common_keys(column: pd.Series) -> Floats:
     return np.where(np.bincount(codes)[codes] < FEWEST_ROWS, -1.0, codes)
 
 
+def _blank_flags(
+    cells: Mapping[int, pd.Series], numbers: Mapping[int, Floats]
+) -> Iterator[tuple[int, int]]:
+    """Each flag that says where a column is missing, or where it is not, with that column."""
+    flags = {
+        (values == on).tobytes(): at
+        for at, values in numbers.items()
+        if set(np.unique(values).tolist()) == {0, 1}
+        for on in (0, 1)
+    }
+    for at, column in cells.items():
+        if (blanks := column.isna().to_numpy().tobytes()) in flags:
+            yield flags[blanks], at
+
+
 class _Relations:
     """Between `columns`, on a sample of the rows."""
 
     def __init__(self, table: Table, labels: Sequence[str], columns: list[int]) -> None:
         self._columns, self._places = np.array(columns), {at: i for i, at in enumerate(columns)}
         self._strength = association(table, columns)
-        # Dummies of one category hardly correlate, yet two are never on together.
-        for dummies in onehot_groups(table, labels).values() if table.width <= MOST_COLUMNS else ():
-            self._strength[np.ix_(dummies, dummies)] = 1
         sample = sample_rows(table, _ROWS)
         cells = {at: sample.column(at) for at in columns}
         numbers = {at: own for at in columns if (own := ordered_values(cells[at])) is not None}
@@ -85,6 +97,12 @@ class _Relations:
         self._ranks = np.ascontiguousarray(ranks, dtype=np.float32)
         self._chance = np.abs(np.diff(self._ranks, axis=0)).sum(axis=0)
         self._ranges = np.ptp(self._ranks, axis=0)
+        # Dummies of one category hardly correlate, yet two are never on together.
+        for dummies in onehot_groups(table, labels).values() if table.width <= MOST_COLUMNS else ():
+            varying = [at for at in dummies if self._ranges[at]]
+            self._strength[np.ix_(varying, varying)] = 1
+        for flag, column in _blank_flags(cells, numbers):
+            self._strength[self._places[flag], self._places[column]] = 1
         self._followers = cache(self._find_followers)
 
     def tie(self, feature: Columns) -> Tie:
