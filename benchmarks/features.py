@@ -67,6 +67,7 @@ MODELS = {"LightGBM": booster, "PyTorch": network, "function": function}
 class Session:
     def __init__(self, build, X_train, y_train, X, y):
         self.given = (build(X_train, y_train), X, y)
+        self.train = (X_train, y_train)
         self.can_refit = hasattr(self.given[0], "fit")
         self.segments = np.sign(X.iloc[:, 1])
 
@@ -87,7 +88,7 @@ CALLS = {
     "effects": lambda s: permview.effects(*s.given[:2]),
     "Interactions": lambda s: permview.importance(*s.given[:2], method=permview.Interactions()),
     "Shapley": lambda s: s.importance(method=permview.Shapley()),
-    "DropColumn": lambda s: s.importance(method=permview.DropColumn(), cv=3),
+    "DropColumn": lambda s: s.importance(method=permview.DropColumn(*s.train)),
     "compare": lambda s: permview.compare(first=s.result, second=s.result).scores(),
     "report": lambda s: s.result.to_html(),
 }

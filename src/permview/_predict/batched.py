@@ -64,7 +64,7 @@ class Batched(Evaluator):
         self._call_seconds, self._read = call_seconds, read
         self._largest = max(1, min(BATCH_ROWS, BATCH_BYTES // max(baseline.table.row_bytes, 1)))
         self._size = self._smallest = min(baseline.table.n_rows, self._largest)
-        self._codes: dict[Columns, Array | None] = {}
+        self._codes: dict[int, Array | None] = {}
 
     def predict(self, requests: Sequence[Request]) -> Iterator[Predictions]:
         waiting: deque[tuple[Work, list[Predictions]]] = deque()
@@ -123,14 +123,17 @@ class Batched(Evaluator):
         """A code for each row's value, where values repeat enough for that to save work."""
         if not 0 < len(columns) <= 64:
             return None
-        if columns not in self._codes:
-            codes = self.baseline.table.codes(columns)
-            chance = ((np.bincount(codes) / len(codes)) ** 2).sum()  # that two rows agree
-            small = codes.astype(np.min_scalar_type(codes.max()))
-            if len(self._codes) > self.baseline.table.width:  # methods ask for ever new sets
-                self._codes.clear()
-            self._codes[columns] = small if chance > 0.002 else None
-        return self._codes.get(columns)
+        joint = self._column_codes(columns[0])
+        for column in columns[1:]:
+            if joint is None or (codes := self._column_codes(column)) is None:
+                return None
+            joint = _if_repeated(pd.factorize(joint.astype(np.intp) * len(codes) + codes)[0])
+        return joint
+
+    def _column_codes(self, column: int) -> Array | None:
+        if column not in self._codes:
+            self._codes[column] = _if_repeated(self.baseline.table.codes((column,)))
+        return self._codes[column]
 
     def _call(self, batch: list[tuple[Work, slice, list[Predictions]]]) -> None:
         if not batch:
@@ -170,3 +173,8 @@ class Batched(Evaluator):
                 whole = without_noise(whole, baseline.take(work.own, axis=0), self._noise)
             assembled[method] = whole
         return assembled
+
+
+def _if_repeated(codes: Indices) -> Array | None:
+    chance = ((np.bincount(codes) / len(codes)) ** 2).sum()  # that two rows agree
+    return codes.astype(np.min_scalar_type(codes.max())) if chance > 0.002 else None

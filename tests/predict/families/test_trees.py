@@ -297,3 +297,20 @@ def test_a_walk_can_be_abandoned_between_blocks(long_job):
     evaluator, looks = pick(model, X).evaluator, iter([False, True])
     with stopping_when(lambda: next(looks)), pytest.raises(Abandoned):
         next(evaluator.predict([Request((0,), np.arange(len(X))[None, ::-1])]))
+
+
+@pytest.mark.parametrize("n_repeats", [1, 3, 16])
+@pytest.mark.parametrize("sampled", [False, True])
+@pytest.mark.parametrize("depth", [None, 3])
+def test_requests_that_overlap_share_a_walk(n_repeats, sampled, depth):
+    X, y, X_test, _ = awkward(0, classes=3, missing=True)
+    model = ensemble.RandomForestClassifier(5, max_depth=depth, random_state=0).fit(X, y)
+    rng, n = np.random.default_rng(0), len(X_test)
+    rows = np.array([rng.permutation(n)[:30] for _ in range(n_repeats)]) if sampled else None
+    shape = (n_repeats, 30 if sampled else n)
+    sets = [tuple(range(end)) for end in range(7)] + [(0, at) for at in range(1, 6)] * 6
+    requests = [Request(columns, rng.integers(n, size=shape), rows) for columns in sets]
+    answers = pick(model, X_test, ["predict_proba"]).evaluator.predict(requests)
+    for request, ours in zip(requests, answers, strict=True):
+        theirs = model.predict_proba(shuffled_copies(X_test, request)).reshape(*shape, 3)
+        np.testing.assert_array_equal(ours["predict_proba"], theirs)

@@ -176,8 +176,13 @@ def _contrasts(column: pd.Series, levels: int) -> Floats:
     common = common[counts[common] >= _MIN_COUNT]
     if len(codes) - counts[common].sum() < _MIN_COUNT:  # else the rest count as one more level
         common = common[:-1]
-    on = (codes[:, None] == common).astype(float)
-    return np.asarray(np.linalg.qr(on - on.mean(axis=0))[0].T if len(common) else on.T)
+    # Each level's centred indicators, made orthonormal over the rows. The last level is the rest.
+    sizes = counts[common]
+    centred = np.eye(len(common), len(common) + 1) - sizes[:, None] / len(codes)
+    products = np.diag(sizes) - np.outer(sizes, sizes) / len(codes)
+    places = np.full(len(counts), len(common))
+    places[common] = np.arange(len(common))
+    return np.asarray(np.linalg.solve(np.linalg.cholesky(products), centred)[:, places[codes]])
 
 
 def _flag(column: pd.Series) -> Array | None:

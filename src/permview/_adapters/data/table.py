@@ -61,7 +61,7 @@ class Table(ABC):
 
 
 def _codes(column: pd.Series) -> Indices:
-    if column.dtype == object:
+    if column.dtype == object and pd.api.types.infer_dtype(column, skipna=False) != "string":
         # Python calls 1, 1.0 and True equal, and pandas None and NaN, but a model may not.
         column = pd.Series([(type(cell), cell) for cell in column])
     try:

@@ -9,6 +9,10 @@ LIBRARIES = ("sklearn", "xgboost", "lightgbm", "catboost", "imblearn")
 """Their models are known to keep to scikit-learn's conventions."""
 _METHODS = ("predict", "predict_proba", "decision_function", "transform")
 _PIPELINES = ("sklearn.Pipeline", "imblearn.Pipeline")
+_STOCK = """DecisionTreeClassifier ExtraTreesClassifier GaussianNB GradientBoostingClassifier
+HistGradientBoostingClassifier LinearDiscriminantAnalysis LogisticRegression MLPClassifier
+RandomForestClassifier"""
+_LIKELIEST = ["lightgbm.LGBMClassifier", *(f"sklearn.{name}" for name in _STOCK.split())]
 _INNER = {
     "FrozenEstimator": "estimator",
     "FixedThresholdClassifier": "estimator_",
@@ -61,6 +65,14 @@ def chain(model: Any) -> list[Any]:
     if known_name(model, _PIPELINES) is None:
         return [model] if _is_step(model) else []
     return [each for step in (*_transformers(model), model.steps[-1][1]) for each in chain(step)]
+
+
+def predicts_likeliest(model: Any) -> bool:
+    """Whether its label is sure to be the first class with the highest ``predict_proba``."""
+    try:
+        return known_name(chain(model)[-1], _LIKELIEST) is not None
+    except (IndexError, Unsupported):
+        return False
 
 
 def take_apart(model: Any) -> tuple[list[Any], Any]:

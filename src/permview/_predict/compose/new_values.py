@@ -14,7 +14,7 @@ from sklearn.utils import get_tags
 from permview._adapters.data import Table, as_array, as_table
 from permview._adapters.models import Model
 from permview._adapters.models.wrappers import class_name
-from permview._base.types import Array, Columns, Indices, Predictions
+from permview._base.types import Array, Indices, Predictions
 from permview._predict.base import Baseline, Evaluator, Request, Unsupported, Workload
 from permview._predict.batched import Batched, Work
 from permview._predict.compose.base import Chooser, in_chunks
@@ -63,7 +63,7 @@ class ForestOnNewValues(Evaluator):
             trees = self._chooser.fast(self._with(np.concatenate(blocks)), self._workload)
         except Unsupported:
             return self._whole.predict(requests)
-        return _stacked(trees, inner)
+        return trees.predict(inner)
 
     def _extra_rows(self, work: Work, first: int) -> tuple[Request, Array]:
         """The request as the forest sees it, and its extra rows, numbered from `first`."""
@@ -87,28 +87,6 @@ class ForestOnNewValues(Evaluator):
         known = self.baseline.predictions
         predictions: Any = {key: _OnDemand(known[key], model, table, key) for key in known}
         return Baseline(model, table, predictions)
-
-
-def _stacked(trees: Evaluator, requests: Sequence[Request]) -> Iterator[Predictions]:
-    """Requests that change the same outputs go down the trees together, as further repeats."""
-    groups: dict[Columns, list[int]] = {}
-    for number, request in enumerate(requests):
-        groups.setdefault(request.columns, []).append(number)
-    by_size: dict[int, list[Columns]] = {}
-    for columns, numbers in groups.items():
-        by_size.setdefault(len(numbers), []).append(columns)
-    answers = {}
-    for size, sets in by_size.items():
-        rows = np.tile(requests[0].recipients, (size, 1))
-        stacks = [
-            Request(columns, np.concatenate([requests[at].donors for at in groups[columns]]), rows)
-            for columns in sets
-        ]
-        for columns, whole in zip(sets, trees.predict(stacks), strict=True):
-            parts = {key: np.split(values, size) for key, values in whole.items()}
-            for place, number in enumerate(groups[columns]):
-                answers[number] = {key: values[place] for key, values in parts.items()}
-    return (answers[number] for number in range(len(requests)))
 
 
 class _OnDemand:

@@ -1,5 +1,6 @@
 """Pipelines that work column by column: transform once, and shuffle each column's outputs."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
@@ -37,7 +38,7 @@ class AfterSteps(NamedTuple):
         return cls(last, made_from)
 
     def outputs(self, columns: Columns) -> Columns:
-        return tuple(output for column in columns for output in self.made_from.get(column, ()))
+        return tuple(itertools.chain(*(self.made_from.get(column, ()) for column in columns)))
 
     def workload(self, outer: Workload) -> Workload:
         return replace(outer, features=list(filter(None, map(self.outputs, outer.features))))

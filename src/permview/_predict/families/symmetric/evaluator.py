@@ -1,12 +1,16 @@
 """Codes X by CatBoost's borders, and leaves to the model whatever changes a categorical split."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from permview._adapters.data import Table
+from permview._adapters.data.frames import PandasTable
 from permview._base.types import Array, Columns, Floats
 from permview._predict.base import Baseline, Workload
+from permview._predict.batched import Batched
 from permview._predict.families.symmetric.flips import Splits, add_leaves
 from permview._predict.families.symmetric.reader import NumericColumn, Trees
 from permview._predict.families.tiled.evaluator import TILE_BYTES, TiledEvaluator
@@ -50,7 +54,9 @@ class SymmetricTrees(TiledEvaluator):
         )
         self.tile_rows = max(TILE_BYTES // (4 * n_trees * self.n_outputs), 1)
         self.tile_new_rows = self._most_new_rows(workload)
+        self._table = _with_categories(table, self._categorical)
         super().__init__(baseline, workload, model, seen)
+        self._model = Batched(replace(baseline, table=self._table), noise=None)
 
     def is_quick(self, columns: Columns) -> bool:
         n_trees = len(self._splits.firsts)
@@ -59,7 +65,7 @@ class SymmetricTrees(TiledEvaluator):
     def margins(self, tile: Tile) -> Floats:
         preset = np.empty((0, 0), dtype=np.uint16)
         if self._categorical:
-            X = self.baseline.table.take(tile.rows)
+            X = self._table.take(tile.rows)
             preset = self._booster.calc_leaf_indexes(X, thread_count=1).astype(np.uint16, order="C")
         margins = np.empty((self.n_outputs, len(tile.donors)))
         add_leaves(self._splits, self._codes, tile, preset, margins)
@@ -80,6 +86,19 @@ class SymmetricTrees(TiledEvaluator):
         flips = max(map(self._flips, workload.features), default=0)
         flips = flips if workload.disjoint else len(self._splits.firsts)
         return int(40_000_000 / (self.n_outputs * (20 + flips))) + 1
+
+
+def _with_categories(table: Table, positions: set[int]) -> Table:
+    """CatBoost hashes each cell of text, but each of pandas' categories only once."""
+    if not isinstance(table, PandasTable) or table.width < 2:
+        return table
+    kinds = {at: pd.api.types.infer_dtype(table.column(at), skipna=False) for at in positions}
+    if not (text := [at for at, kind in kinds.items() if kind == "string"]):
+        return table
+    X = table.take(np.arange(table.n_rows))
+    for at in text:
+        X.isetitem(at, pd.Categorical(table.column(at)))
+    return PandasTable(X)
 
 
 def _splits(trees: Trees, width: int) -> Splits:

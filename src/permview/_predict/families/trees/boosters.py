@@ -22,7 +22,7 @@ _LIGHTGBM_ZERO = float(np.float32(1e-35))
 
 def _histogram(model: Any, table: Table) -> Ensemble:
     known = _known_categories(model)
-    if known or not (nodes := _histogram_nodes(model)):
+    if not (nodes := _histogram_nodes(model, known)):
         nodes, _ = import_nodes(lambda treelite: treelite.sklearn.import_model(model))
 
     def read(position: int, column: pd.Series) -> Array:
@@ -34,32 +34,52 @@ def _histogram(model: Any, table: Table) -> Ensemble:
             raise Unsupported("treelite reads only categories that are whole numbers from 0 up")
         return np.where(column.isin(known[position]), values, np.nan)
 
+    ensemble = partial(Ensemble, nodes, knows_categories=True)
     if hasattr(model, "classes_"):
-        return Ensemble(nodes, booster_link(model, "sigmoid"), read, model.decision_function)
+        return ensemble(booster_link(model, "sigmoid"), read, model.decision_function)
     if model.loss in ("poisson", "gamma"):
-        return Ensemble(nodes, Link(np.exp), read, lambda X: np.log(model.predict(X)))
-    return Ensemble(nodes, Link(), read, model.predict)
+        return ensemble(Link(np.exp), read, lambda X: np.log(model.predict(X)))
+    return ensemble(Link(), read, model.predict)
 
 
-def _histogram_nodes(model: Any) -> Nodes | None:
-    """Those of a model with no categories, in a tenth of treelite's time, if in a known form."""
+def _histogram_nodes(model: Any, known: dict[int, pd.Series]) -> Nodes | None:
+    """In a tenth of treelite's time, if they are in a known form."""
     try:
-        trees = [tree.nodes for iteration in model._predictors for tree in iteration]
+        predictors = [tree for iteration in model._predictors for tree in iteration]
+        trees = [tree.nodes for tree in predictors]
         nodes = np.frombuffer(b"".join(tree.tobytes() for tree in trees), trees[0].dtype)
         is_leaf = nodes["is_leaf"] != 0
+        # The model puts its columns of categories first.
+        order = [*known, *(at for at in range(model.n_features_in_) if at not in known)]
+        column = np.array(order)[nodes["feature_idx"]]
         return Nodes(
             sizes=np.array([len(tree) for tree in trees]),
             left=np.where(is_leaf, -1, nodes["left"].astype(np.intp)),
             right=nodes["right"].astype(np.intp),
-            column=nodes["feature_idx"],
+            column=column,
             threshold=nodes["num_threshold"],
             missing_left=nodes["missing_go_to_left"] != 0,
             values=nodes["value"][is_leaf, None],
             outputs=np.arange(len(trees)) % model.n_trees_per_iteration_,
-            categories={},
+            categories=_left_categories(predictors, nodes, column, known) if known else {},
         )
-    except (AttributeError, LookupError, ValueError):
+    except (AttributeError, LookupError, Unsupported, ValueError):
         return None
+
+
+def _left_categories(
+    predictors: list[Any], nodes: Array, column: Array, known: dict[int, pd.Series]
+) -> dict[int, Array]:
+    """Each tree has a row of bits for each such split, with a bit for each known category."""
+    bitsets = [tree.raw_left_cat_bitsets for tree in predictors]
+    counts = np.array([len(each) for each in bitsets])
+    firsts = np.repeat(counts.cumsum() - counts, [len(tree.nodes) for tree in predictors])
+    splits = np.flatnonzero((nodes["is_categorical"] != 0) & (nodes["is_leaf"] == 0))
+    words = np.concatenate(bitsets)[firsts[splits] + nodes["bitset_idx"][splits]].astype("<u4")
+    bits = np.unpackbits(words.view(np.uint8), axis=1, bitorder="little").astype(bool)
+    levels = {at: numbers(each) for at, each in known.items()}
+    owners = zip(splits.tolist(), column[splits].tolist(), bits, strict=True)
+    return {split: levels[at][left[: len(levels[at])]] for split, at, left in owners}
 
 
 def _known_categories(model: Any) -> dict[int, pd.Series]:

@@ -13,7 +13,7 @@ from permview._predict.families.trees.ensemble import Ensemble
 from permview._predict.families.trees.layout import Layout
 from permview._predict.rounding import Disagreed, check_margins, typical_size
 
-N_ROWS = 128
+N_ROWS, FEW_ROWS = 128, 4
 
 
 def sample(layout: Layout) -> Indices:
@@ -66,10 +66,16 @@ def _margin_error(ensemble: Ensemble, layout: Layout, sums: Floats, offset: Floa
     return float(max(drift, 1e-13 * (layout.reach + base)))
 
 
-def check(evaluator: MarginEvaluator, layout: Layout, rows: Indices, margins: Floats) -> None:
+def check(
+    evaluator: MarginEvaluator, ensemble: Ensemble, layout: Layout, rows: Indices, margins: Floats
+) -> None:
     """Compare the `margins` of `rows` with the baseline, and try categories that no split names."""
-    baseline, some = evaluator.baseline, rows[None, :N_ROWS]
+    baseline, nodes = evaluator.baseline, ensemble.nodes
     check_margins(evaluator, margins, {key: v[rows] for key, v in baseline.predictions.items()})
+    if ensemble.knows_categories:
+        return
+    # Such a category goes right, or else where a missing one does. Often that is the same.
+    some = rows[None, : N_ROWS if nodes.missing_left[list(nodes.categories)].any() else FEW_ROWS]
     probes = [Request((at,), np.full_like(some, row), some) for at, row in _unnamed(layout)]
     answers = Batched(baseline, noise=None).predict(probes)
     for ours, theirs in zip(evaluator.margins(probes), answers, strict=True):

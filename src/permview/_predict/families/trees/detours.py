@@ -34,6 +34,8 @@ class Shuffles(NamedTuple):
     donors: Array
     """Sets x repeats x rows. There is one set for all features, or one for each."""
     leaf_cache: LeafCache
+    repeats: Array
+    """For each channel, a mask of the repeats in which it takes the donor's value."""
 
 
 class Out(NamedTuple):
@@ -122,7 +124,8 @@ def _donate(codes: Array, shuffles: Shuffles, work: Scratch, at: u, only_shuffle
         for slot in range(work.vector_size):
             given[first + slot] = own
         for repeat in range(donors.shape[1] * is_shuffled):
-            given[first + u(repeat)] = codes[u(donors[which, repeat, at]), channel]
+            if shuffles.repeats[channel] >> repeat & 1:
+                given[first + u(repeat)] = codes[u(donors[which, repeat, at]), channel]
 
 
 @step

@@ -55,6 +55,8 @@ class Ensemble:
     """Given if the model's own rounding can be repeated."""
     weights: Floats | None = None
     """Given if the margin is not a sum, but the median of the leaves with these trees' weights."""
+    knows_categories: bool = False
+    """Whether `read` already treats a category that the model does not know as the model does."""
 
 
 class InOrder(NamedTuple):

@@ -69,7 +69,7 @@ class TreeEvaluator(MarginEvaluator):
             ensemble, self.layout, self.baseline.table, rows, sums
         )
         self.trees = self.trees._replace(offset=offset)
-        calibrate.check(self, self.layout, rows, sums + offset)
+        calibrate.check(self, ensemble, self.layout, rows, sums + offset)
         is_binary = self.link.classes is not None and self.trees.n_outputs == 1
         if is_binary and len(self.baseline.predictions) == 1 and self.is_sum:
             self._allow_pruning()
@@ -92,19 +92,46 @@ class TreeEvaluator(MarginEvaluator):
         n_repeats = len(requests[0].donors)
         size = n_repeats * len(rows) * 8 * self.trees.n_outputs
         most = max(1, 2 * CHUNK_BYTES // size)  # twice the usual, as each batch walks every tree
-        for batch in _disjoint_runs(requests, most):
-            donors = _donors(batch, rows, places)
-            passes = [
-                self._walk(
-                    batch, rows, np.ascontiguousarray(donors[:, first : first + VECTOR_SIZE])
-                )
-                for first in range(0, n_repeats, VECTOR_SIZE)
-            ]
-            for feature in range(len(batch)):
-                parts = [out.margins[feature].swapaxes(0, 1) for out in passes]
-                values = _pick(parts[0] if len(parts) == 1 else np.concatenate(parts), places)
-                masks = [out.moved[feature] for out in passes]
-                yield Margins(values, partial(_unpack, masks, n_repeats, places))
+        runs, n_beside = list(_disjoint_runs(requests, most)), min(VECTOR_SIZE // n_repeats, most)
+        if n_beside * len(runs) > 2 * len(requests) and 2 * len(runs) > len(requests) > 1:
+            for first in range(0, len(requests), n_beside):
+                yield from self._as_repeats(requests[first : first + n_beside], rows, places)
+        else:
+            for batch in runs:
+                yield from self._as_features(batch, rows, places)
+
+    def _as_features(
+        self, batch: Sequence[Request], rows: Indices, places: Indices | None
+    ) -> Iterator[Margins]:
+        """Requests that share no column."""
+        donors, n_repeats = _donors(batch, rows, places), len(batch[0].donors)
+        features = [request.columns for request in batch]
+        repeats = np.full(self.baseline.table.width, 2**VECTOR_SIZE - 1, dtype=np.uint32)
+        passes = [
+            self._walk(features, repeats, rows, donors[:, first : first + VECTOR_SIZE])
+            for first in range(0, n_repeats, VECTOR_SIZE)
+        ]
+        for feature in range(len(batch)):
+            parts = [out.margins[feature].swapaxes(0, 1) for out in passes]
+            values = _pick(parts[0] if len(parts) == 1 else np.concatenate(parts), places)
+            masks = [out.moved[feature] for out in passes]
+            yield Margins(values, partial(_unpack, masks, n_repeats, places))
+
+    def _as_repeats(
+        self, batch: Sequence[Request], rows: Indices, places: Indices | None
+    ) -> Iterator[Margins]:
+        """Requests that overlap, as Shapley's do. They pass as repeats of one large feature."""
+        donors, n_repeats = _donors(batch, rows, places), len(batch[0].donors)
+        donors = np.broadcast_to(donors, (len(batch), n_repeats, len(rows)))
+        repeats = np.zeros(self.baseline.table.width, dtype=np.uint32)
+        firsts = range(0, len(batch) * n_repeats, n_repeats)
+        for first, request in zip(firsts, batch, strict=True):
+            repeats[list(request.columns)] |= np.uint32((2**n_repeats - 1) << first)
+        union = tuple(np.flatnonzero(repeats).tolist())
+        out = self._walk([union], repeats, rows, donors.reshape(1, -1, len(rows)))
+        for first in firsts:
+            values = _pick(out.margins[0, :, first : first + n_repeats].swapaxes(0, 1), places)
+            yield Margins(values, partial(_unpack, [out.moved[0] >> first], n_repeats, places))
 
     def exact(self, margins: Margins) -> Array | None:
         return ~margins.moved() if margins.moved else None
@@ -134,15 +161,17 @@ class TreeEvaluator(MarginEvaluator):
         rows, places = np.unique(request.rows, return_inverse=True)
         return rows, places.reshape(request.rows.shape)
 
-    def _walk(self, batch: Sequence[Request], rows: Indices, donors: Indices) -> Out:
-        trees, codes = self.trees, self.layout.codes
+    def _walk(
+        self, batch: Sequence[Columns], repeats: Array, rows: Indices, donors: Indices
+    ) -> Out:
+        """`repeats` is as in `Shuffles`, but for each column."""
+        trees, codes, columns = self.trees, self.layout.codes, self.layout.columns
         owners = np.full(self.baseline.table.width, len(batch), dtype=np.uint32)
-        for feature, request in enumerate(batch):
-            owners[list(request.columns)] = feature
-        features = owners[self.layout.columns]
-        shuffles = Shuffles(
-            features, rows, donors, self._leaf_cache_for(features < len(batch), rows)
-        )
+        for feature, own in enumerate(batch):
+            owners[list(own)] = feature
+        features, donors = owners[columns], np.require(donors, requirements=["C", "W"])
+        leaf_cache = self._leaf_cache_for(features < len(batch), rows)
+        shuffles = Shuffles(features, rows, donors, leaf_cache, repeats[columns])
         out = Out(
             np.empty((len(batch), len(rows), donors.shape[1], trees.n_outputs)),
             np.zeros((len(batch), len(rows)), dtype=np.uint32),
@@ -181,7 +210,7 @@ class ReplayEvaluator(TreeEvaluator):
     def _check(self, ensemble: Ensemble, rows: Indices, sums: Floats) -> None:
         assert ensemble.in_order
         self.margin_error = ensemble.in_order.margin_error
-        calibrate.check(self, self.layout, rows, sums)
+        calibrate.check(self, ensemble, self.layout, rows, sums)
         self.margin_error = 0.0
 
 
@@ -198,7 +227,7 @@ class MedianEvaluator(TreeEvaluator):
         median(*arguments)
 
     def _check(self, ensemble: Ensemble, rows: Indices, sums: Floats) -> None:
-        calibrate.check(self, self.layout, rows, sums)
+        calibrate.check(self, ensemble, self.layout, rows, sums)
 
     def undecided(self, margins: Floats) -> Array:
         return np.isnan(margins[..., 0])

@@ -65,6 +65,8 @@ def _nodes(trees: list[Any], outputs: Array) -> Nodes:
 
 
 def _add_categories(nodes: Nodes, tree: Any, splits: Array, root: int) -> None:
+    if not len(splits):
+        return
     listed, begin, end = (tree.get_field(f"category_list{part}") for part in ("", "_begin", "_end"))
     for split in splits.tolist():
         nodes.categories[root + split] = listed[begin[split] : end[split]].copy()
