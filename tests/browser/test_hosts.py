@@ -1,16 +1,33 @@
 """Hosts other than JupyterLab, and the paths taken on hosts that cannot run here."""
 
+import os
+import re
 import shutil
 import subprocess
+import sys
+import tarfile
 import textwrap
+from pathlib import Path
 
 import nbformat
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser import harness
 from tests.browser.firefox import firefox
 from tests.browser.harness import COLAB, PYTHON, wait_until, write_notebook
 from tests.browser.lab import Lab, Widget
+
+SCRIPTS = Path(os.environ.get("PERMVIEW_TEST_SCRIPTS", Path(sys.prefix) / "scripts"))
+"""The npm packages that an exported page loads from CDNs. `make test-hosts` puts them there."""
+CDN = {
+    r"/require\.js/[^/]+/require\.min\.js$": ("requirejs", "require.js"),
+    r"/html-manager@[^/]+/dist/embed-amd\.js$": (
+        "jupyter-widgets-html-manager",
+        "dist/embed-amd.js",
+    ),
+    r"/anywidget@[^/]+/dist/index\.js$": ("anywidget", "dist/index.js"),
+}
 
 
 def streams_and_obeys(widget):
@@ -87,25 +104,74 @@ def test_marimo_stops_the_old_run_when_a_cell_runs_again(page, tmp_path, analysi
         Widget(page).drawn().moves()
 
 
-def test_nbconvert_runs_to_the_end_stays_small_and_shows_offline(page, tmp_path, analysis):
+def test_marimos_export_saves_a_finished_run_and_keeps_the_notebooks_print(tmp_path):
+    app = """
+        import marimo
+
+        app = marimo.App()
+
+        @app.cell
+        def _():
+            import builtins, pathlib, time, permview
+
+            def slow(X):
+                time.sleep(0.02)
+                return X.a & X.b
+
+            X, y = permview.datasets.make_gate("and")
+            w = permview.explain(slow, X, y, n_repeats=50, engine="plain")
+            pathlib.Path("seen").write_text(f"{w.snapshot.status} {print is builtins.print}")
+            w
+    """
+    (tmp_path / "app.py").write_text(textwrap.dedent(app))
+    command = [PYTHON, "-m", "marimo", "export", "html", "app.py", "--output=app.html"]
+    subprocess.run(command, cwd=tmp_path, env=harness.environment(tmp_path), check=True)
+    assert (tmp_path / "seen").read_text() == "done True"
+    saved = re.findall(r'"status": ?"(running|paused|done)"', (tmp_path / "app.html").read_text())
+    assert saved[-1:] == ["done"]
+
+
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory, analysis):
+    """A notebook of ten widgets that nbconvert has run, and then turned into a page."""
+    folder = tmp_path_factory.mktemp("exported")
     cells = ["permview.explain(forest, X, y)"] + ["named(list('abcdefghijklmnopqrstuvwxyz'))"] * 9
-    write_notebook(tmp_path / "report.ipynb", analysis, *cells)
+    write_notebook(folder / "report.ipynb", analysis, *cells)
     for arguments in (["--execute", "--inplace"], ["--to=html"]):
         command = [PYTHON, "-m", "nbconvert", *arguments, "report.ipynb"]
-        subprocess.run(command, cwd=tmp_path, env=harness.environment(tmp_path), check=True)
-    assert (tmp_path / "report.ipynb").stat().st_size < 1_000_000
+        subprocess.run(command, cwd=folder, env=harness.environment(folder), check=True)
+    return folder
 
-    (saved,) = nbformat.read(tmp_path / "report.ipynb", 4).metadata.widgets.values()
+
+def test_nbconvert_runs_to_the_end_stays_small_and_shows_offline(page, exported):
+    assert (exported / "report.ipynb").stat().st_size < 1_000_000
+
+    (saved,) = nbformat.read(exported / "report.ipynb", 4).metadata.widgets.values()
     states = [model["state"].get("_state") for model in saved["state"].values()]
     assert [state["controls"]["status"] for state in states if state] == ["done"] * 10
 
-    page.goto((tmp_path / "report.html").as_uri())
+    page.goto((exported / "report.html").as_uri())
     expect(page.locator("body")).not_to_contain_text("permview widget")
     still = page.locator(".permview-still").first
     expect(still.locator("img")).to_be_visible()
     assert still.locator("img").evaluate("img => img.naturalWidth") > 500
     still.get_by_text("Table").click()
     expect(still.get_by_role("row", name="branch_rating")).to_contain_text("harms")
+
+
+def test_an_exported_page_that_gets_its_scripts_shows_each_chart_once(page, exported, missing):
+    for address, (package, path) in CDN.items():
+        packed = next(SCRIPTS.glob(f"{package}-*.tgz"), None) or missing(f"npm pack {package}")
+        with tarfile.open(packed) as archive:
+            script = archive.extractfile(f"package/{path}").read()
+        answer = {"body": script, "content_type": "text/javascript; charset=utf-8"}
+        page.route(re.compile(address), lambda route, _, answer=answer: route.fulfill(**answer))
+    page.goto((exported / "report.html").as_uri())
+    expect(page.locator(".permview")).to_have_count(10)
+    widget = Widget(page).drawn().reaches("done")
+    assert widget.names()[0] == "income"
+    expect(page.locator(".permview-still:visible")).to_have_count(0)
+    assert not [error for error in page.errors if "blob:" in error]
 
 
 def show_as_on_another_host(lab, mark, unmark, code="endless()"):
