@@ -171,6 +171,7 @@ def test_an_exported_page_that_gets_its_scripts_shows_each_chart_once(page, expo
     widget = Widget(page).drawn().reaches("done")
     assert widget.names()[0] == "income"
     expect(page.locator(".permview-still:visible")).to_have_count(0)
+    expect(widget.button("More")).to_have_count(0)  # there is no kernel to ask
     assert not [error for error in page.errors if "blob:" in error]
 
 
