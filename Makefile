@@ -31,7 +31,8 @@ test-bare: $(VENV)/.test
 	  tests/importance/test_parity.py tests/importance/test_options.py tests/importance/methods/test_methods.py tests/installs
 
 CORE_TESTS := $(addprefix tests/, \
-  adapters/data comparison effects/test_grid.py installs stored view \
+  adapters/data comparison effects/test_grid.py installs view \
+  stored/test_compared.py stored/test_formats.py::test_each_format_opens_whole \
   importance/test_chart.py importance/test_options.py importance/test_parity.py importance/test_sets.py \
   metrics/test_auto.py metrics/test_private_attributes.py metrics/test_scorers.py \
   run/test_clusters.py run/test_run.py)
