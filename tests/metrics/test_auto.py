@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 from sklearn.datasets import make_classification
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import accuracy_score
-from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 import permview
@@ -22,7 +23,7 @@ def fitted(n_classes=2, model=None):
     X, y = make_classification(
         120, 4, n_informative=3, n_redundant=0, n_classes=n_classes, random_state=0
     )
-    return (model or LogisticRegression()).fit(X, y), X, y
+    return (LogisticRegression() if model is None else model).fit(X, y), X, y
 
 
 def d2(chances, y, weights=None):
@@ -156,3 +157,16 @@ def test_a_variant_of_a_job_equals_a_new_run(cv):
     own, wanted = finish(job.variant(scoring=None)), record(model, X, y, cv=cv, scoring=None)
     assert own.metrics == ["accuracy"]
     np.testing.assert_array_equal(own.first.importances, wanted.first.importances)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        RandomForestClassifier(2, random_state=0),  # its votes often tie
+        FixedThresholdClassifier(LogisticRegression(), threshold=0.9),
+    ],
+    ids=["ties", "threshold"],
+)
+def test_the_own_score_follows_the_models_labels(model):
+    model, X, y = fitted(model=model)
+    assert record(model, X, y).own_score == ("accuracy", pytest.approx(model.score(X, y)))

@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.metrics import d2_tweedie_score, get_scorer, get_scorer_names, make_scorer
 
-from permview._adapters.models.wrappers import LIBRARIES, layers
-from permview._base.types import Indices
+from permview._adapters.models.wrappers import LIBRARIES, layers, predicts_likeliest
+from permview._base.types import Array, Indices
 from permview._metrics.base import Unsuited
 from permview._metrics.labels import Accuracy
 from permview._metrics.outputs.functions import are_probabilities
@@ -46,11 +46,11 @@ def expected_name(model: Any) -> str:
 
 
 def unshuffled_own_score(outputs: Outputs, folds: Indices | None) -> tuple[str, float]:
-    """The name and value of a classifier's `default_scoring`, from one more prediction."""
+    """The name and value of a classifier's `default_scoring`, from one more prediction at most."""
     wanted = default_scoring(outputs.parts[0])
     if wanted == "accuracy":
         metric = Accuracy(outputs.targets)
-        return wanted, metric.score({name: outputs.get(name) for name in metric.methods})
+        return wanted, metric.score({name: _labels(outputs, name) for name in metric.methods})
     folds = np.zeros(outputs.table.n_rows, int) if folds is None else folds
     scores = []
     for number, part in enumerate(outputs.parts):
@@ -59,6 +59,14 @@ def unshuffled_own_score(outputs: Outputs, folds: Indices | None) -> tuple[str, 
         scores.append(own_score(part.model.estimator, part.table.take(rows), y, **weights))
     name = wanted if isinstance(wanted, str) else "score"
     return name, float(np.average(scores, weights=np.bincount(folds)))
+
+
+def _labels(outputs: Outputs, response: str) -> Array:
+    """From the probabilities, which are there already, if they are sure to tell."""
+    classes, models = outputs.targets.classes, (each.model.estimator for each in outputs.parts)
+    if outputs.target is None and classes is not None and all(map(predicts_likeliest, models)):
+        return np.asarray(classes[outputs.get("predict_proba").argmax(axis=1)])
+    return outputs.get(response)
 
 
 def _has_search_scorer(estimator: Any) -> bool:
