@@ -12,7 +12,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import permview
-from benchmarks.speed import lightgbm, timed
+from benchmarks.speed import lightgbm, timed, warm_up
 from tests import naive
 
 
@@ -37,7 +37,7 @@ def ours(model, X, n_repeats):
 if __name__ == "__main__":
     with threadpool_limits(1):
         model, X, *_ = lightgbm()
-        permview.importance(model, X, scoring="prediction", n_repeats=5)  # loads the kernels
+        warm_up(lambda: permview.importance(model, X, scoring="prediction", n_repeats=5))
         seconds, expected = timed(naive_loop, model, X)
         print("| Repeats | permview | Naive loop | Ratio |\n|---|---|---|---|")
         for n in (5, 10, 30):

@@ -1,6 +1,6 @@
 """Growth with rows and features, peak memory, and two workers against one. Linux only.
 
-Run it as ``python benchmarks/scale.py [growth] [ranks] [memory] [workers]`` on an idle machine.
+Run it as ``python benchmarks/scale.py [growth] [ranks] [folds] [memory] [workers]``.
 """
 
 import multiprocessing
@@ -21,6 +21,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from threadpoolctl import threadpool_limits
 
 import permview
+from permview._predict.jit.loading import wait_for_compilers
 
 
 def data(n_rows, width):
@@ -69,11 +70,13 @@ def growth():
 
 
 def ranks():
-    print("LightGBM, 300 trees, 100 columns, AUC, 5 repeats. The limit is 12 times as long.\n")
+    print("LightGBM, 300 trees, 100 columns, AUC, 5 repeats.\n")
     X, y = make_classification(210_000, 100, n_informative=30, random_state=0)
     model = LGBMClassifier(n_estimators=300, n_jobs=1, verbose=-1).fit(X[-10_000:], y[-10_000:])
     options = {"scoring": "roc_auc", "random_state": 0}
-    ours = permview.importance(model, X[:2000], y[:2000], n_repeats=5, **options)  # compiles
+    permview.importance(model, X[:2000], y[:2000], n_repeats=5, **options)
+    wait_for_compilers()
+    ours = permview.importance(model, X[:2000], y[:2000], n_repeats=5, **options)
     theirs = permutation_importance(model, X[:2000], y[:2000], n_repeats=1, **options)
     np.testing.assert_allclose(ours.importances[:, :1], theirs.importances, atol=1e-12)
 
@@ -85,6 +88,17 @@ def ranks():
     small = (before + after) / 2
     print("| 20,000 rows | 200,000 rows | Growth |\n|---|---|---|")
     print(f"| {small:.1f} s | {large:.1f} s | {large / small:.1f}x |", flush=True)
+
+
+def folds():
+    print("Every snapshot of stream(), for a ridge on 2,000 x 20.\n")
+    print("| Folds | Time |\n|---|---|")
+    X, y = data(2_000, 20)
+    list(permview.stream(Ridge(), X, y, cv=2))  # imports
+    for n_folds in (5, 50):
+        started = time.process_time()
+        list(permview.stream(Ridge(), X, y, cv=n_folds))
+        print(f"| {n_folds} | {time.process_time() - started:.2f} s |", flush=True)
 
 
 def megabytes(field):
@@ -101,11 +115,11 @@ def extra_memory(name, n_repeats):
 
 
 def memory():
-    print("Peak extra memory on 1,000,000 x 50 (400 MB). The limit is 3 x 400 + 300 = 1,500 MB.\n")
-    print("| Model | 2 repeats | 12 repeats |\n|---|---|---|")
+    print("Peak extra memory on 1,000,000 x 50 (400 MB).\n")
+    print("| Model | Default call | 12 repeats |\n|---|---|---|")
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as fresh:
         for name in MODELS:
-            peaks = (fresh.apply(extra_memory, (name, n_repeats)) for n_repeats in (2, 12))
+            peaks = (fresh.apply(extra_memory, (name, n_repeats)) for n_repeats in ("auto", 12))
             print(
                 f"| {name} | " + " | ".join(f"{peak:,.0f} MB" for peak in peaks) + " |", flush=True
             )
@@ -133,7 +147,7 @@ def workers():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (growth, ranks, memory, workers)}
+    parts = {part.__name__: part for part in (growth, ranks, folds, memory, workers)}
     with threadpool_limits(1):
         for name in sys.argv[1:] or parts:
             parts[name]()

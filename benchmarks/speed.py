@@ -275,6 +275,36 @@ def cold_starts():
             yield {"New process": label, "`import permview`": importing, "First bars": first}
 
 
+FIRST_CALL = """
+import pickle, sys, time
+import permview
+from permview._predict.jit.loading import wait_for_compilers
+model, X, y = pickle.loads(open(sys.argv[1], "rb").read())
+started = time.process_time()
+result = permview.importance(model, X, y, engine=sys.argv[2])
+print(f"{time.process_time() - started:.2f} s, {result.engine.partition(':')[0]}")
+wait_for_compilers()
+"""
+
+
+def first_calls():
+    """CPU time of the default call in a new process, while another process compiles."""
+    cases = {"k-NN": neighbours(), "MLP": synthetic(MLPClassifier(max_iter=20, random_state=0))}
+    runs = {'`engine="batched"`': "batched", "After installing": "auto", "Later": "auto"}
+    for label, case in cases.items():
+        with tempfile.TemporaryDirectory() as folder:
+            path, environment = Path(folder, "case"), os.environ | {"NUMBA_CACHE_DIR": folder}
+            path.write_bytes(pickle.dumps(case[:3]))
+            command, row = [sys.executable, "-c", FIRST_CALL, path], {"First call": label}
+            for name, engine in runs.items():
+                output = subprocess.check_output([*command, engine], env=environment, text=True)
+                row[name] = output.strip()
+            yield row
+
+
+STARTS = {"start": cold_starts, "first": first_calls}
+
+
 def print_table(rows):
     for number, row in enumerate(rows):
         if not number:
@@ -288,18 +318,20 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("names", nargs="*", help=", ".join([*WORKLOADS, "start"]))
+    parser.add_argument("names", nargs="*", help=", ".join([*WORKLOADS, *STARTS]))
     parser.add_argument("--alone", action="store_true", help="time permview only")
     arguments = parser.parse_args()
-    names = arguments.names or [*WORKLOADS, "start"]
-    if unknown := set(names) - {*WORKLOADS, "start"}:
+    names = arguments.names or [*WORKLOADS, *STARTS]
+    if unknown := set(names) - {*WORKLOADS, *STARTS}:
         parser.error(f"there is no workload {', '.join(unknown)}")
     warnings.simplefilter("ignore")
     os.environ["OMP_NUM_THREADS"] = "1"  # for libraries that load later
     with threadpool_limits(1):
-        print_table(measure(WORKLOADS[name], arguments.alone) for name in names if name != "start")
-        if "start" in names:
-            print_table(cold_starts())
+        print_table(
+            measure(WORKLOADS[name], arguments.alone) for name in names if name in WORKLOADS
+        )
+        for name in filter(STARTS.get, names):
+            print_table(STARTS[name]())
     packages = ", ".join(f"{name} {version(name)}" for name in ("scikit-learn", "numpy", "numba"))
     print(f"Python {platform.python_version()}, {packages}, {platform.machine()}.")
 
