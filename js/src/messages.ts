@@ -23,7 +23,6 @@ export interface Controls {
 
 export interface Advice {
   message: string;
-  features?: string[];
 }
 
 export interface State {

@@ -67,18 +67,20 @@ def test_a_twin_is_shown_and_values_move_only_if_motion_is_wanted(lab, motion):
     expect(widget.root.locator(".watched_marks")).to_have_css("animation-name", landing)
 
 
-@pytest.mark.parametrize("height", [680, 1400])
-def test_all_of_the_panel_is_in_reach(lab, height):
-    lab.page.set_viewport_size({"width": 1366, "height": height})
+def test_all_of_the_panel_is_in_reach(lab):
+    lab.page.set_viewport_size({"width": 1366, "height": 680})
     try:
         widget = lab.show("named([f'gene {i}' for i in range(300)], top=100)").reaches("done")
         widget.row("gene 2").click()
-        widget.button("Watch one shuffle").click()
+        last = widget.root.get_by_text("where the data lie")
+        expect(last).to_be_attached()
+        widget.root.locator(".pv-value").hover()
+        lab.page.mouse.wheel(0, 200)
+        expect(last).to_be_in_viewport(ratio=1)
+        widget.button("Watch one shuffle").click()  # this makes room by itself
         widget.button("4 Score").click()
-        panel_of(widget).hover()
-        lab.page.mouse.wheel(0, 400)
         expect(widget.root.get_by_text("Total of all rows")).to_be_in_viewport(ratio=1)
-        expect(panel_of(widget)).to_be_in_viewport(ratio=0.99)
+        expect(widget.row("gene 2")).to_be_in_viewport()
     finally:
         lab.page.set_viewport_size({"width": 1280, "height": 1400})
 
@@ -98,6 +100,18 @@ def test_the_panel_says_what_it_shows_of_segments_and_results(lab):
     rows = widget.root.get_by_role("table", name="each result").get_by_role("row")
     expect(rows).to_contain_text(["old", "new"])
     expect(rows).to_contain_text(parts)
+
+
+def test_a_set_has_a_panel_and_a_shuffle_of_its_own(lab):
+    widget = lab.show("w = permview.explain(ridge, limbs, height); w").reaches("done")
+    name, joint = lab.python(value="w.result().together[['set', 'importance']].values[0].tolist()")
+    widget.row(name).click()
+    expect(widget.root.locator(".pv-value")).to_contain_text(f"{joint:.3f}")
+    expect(widget.button("Shuffle together")).to_have_count(0)
+    widget.button("Watch one shuffle").click()
+    widget.button("2 Shuffle").click()
+    headings = widget.root.locator("th.pv-moved")
+    expect(headings).to_contain_text(["left_leg", "right_leg"])
 
 
 def test_a_pair_shows_its_value_and_its_surface(lab):
@@ -144,6 +158,22 @@ def test_the_metric_menu_goes_to_the_models_own_score_and_back(lab):
         widget.root.get_by_label("Metric").select_option(metric)
         lab.until(f"w.result().metric == {metric!r}")
         expect(summary).to_contain_text(start)
+
+
+def test_a_header_that_is_paused_among_the_fits_counts_no_fold(lab):
+    lab.python(
+        "import threading\n"
+        "fits = threading.Semaphore(1)\n"
+        "class Waiting(Ridge):\n"
+        "    def fit(self, X, y):\n"
+        "        fits.acquire(timeout=60)\n"
+        "        return super().fit(X, y)"
+    )
+    widget = Widget(lab.run("w = permview.explain(Waiting(), limbs, height, cv=3); w"))
+    expect(widget.status).to_contain_text("fold 2 of 3")
+    lab.python("w.pause(); fits.release()")
+    expect(widget.status).to_have_text("Paused")
+    expect(widget.root.locator(".pv-summary")).not_to_contain_text("fold")
 
 
 def test_a_widget_in_a_box_is_saved_and_no_saved_table_is_running(page, server, analysis):

@@ -163,15 +163,18 @@ def test_layouts_observe_and_a_selection_set_from_python(lab):
 
 def test_a_comparison_follows_a_running_widget(lab, use):
     lab.python("w = endless()")
-    lab.python("old = permview.importance(linear, *make_credit(), features=['income', 'sex'])")
+    options = "features=['income', 'sex'], scoring='accuracy'"
+    lab.python(f"old = permview.importance(linear, *make_credit(), {options})")
     widget = lab.show("c = permview.compare(before=old, after=w); c")
     widget.moves()
+    use(widget.button("Export"))
+    assert b"children" in download(lab, use, widget.button("Report"))  # it does not wait
     lab.python("w.pause()")
     widget.reaches("paused")
     expect(widget.marks("bars")).to_have_count(7)
     use(widget.row("children"))
     lab.until("c.selected == ['children']")
-    expect(widget.root.locator(".pv-tip")).to_contain_text("not in this result")
+    expect(widget.root.locator(".pv-list .pv-tip")).to_contain_text("not in this result")
 
 
 @pytest.mark.parametrize("theme", ["dark", "light"])

@@ -36,7 +36,7 @@ def column(walk, head, note=""):
 
 
 def value(text):
-    return float(text.rpartition("= ")[2].replace("−", "-").replace(",", ""))
+    return float(text.split()[-1].replace("−", "-").replace(",", ""))
 
 
 def score_lines(walk):
@@ -168,6 +168,18 @@ def test_no_dot_is_claimed_where_a_repeat_is_not_one_shuffle(options):
     widget = permview.explain(LinearRegression().fit(X, y), X, y, n_repeats=2, **options)
     walk = watch(widget, "x0")
     assert (walk["dots"], walk["count"]) == (None, 1)
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass"])
+def test_a_target_class_keeps_its_name(task):
+    X, y = numbers(task)
+    model = LogisticRegression().fit(X, y)
+    target = model.classes_[0].item()
+    walk = watch(permview.explain(model, X, y, target=target, n_repeats=1), "x0")
+    rows = [int(label) for label in column(walk, "Row")]
+    chances = list(map(value, column(walk, f"P({target})", "before")))
+    assert chances == pytest.approx(model.predict_proba(X)[rows, 0], abs=1e-3)
+    assert column(walk, "Truth") == [f"{'not ' * int(own != target)}{target}" for own in y[rows]]
 
 
 def test_cells_keep_their_kind():

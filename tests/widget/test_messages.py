@@ -252,7 +252,7 @@ def test_the_last_change_before_a_long_fit_is_sent():
 
     browser = Browser(permview.explain(Waiting(), X, y, cv=3, n_repeats=2, background=True))
     assert browser.widget._state["picture"]["notes"] == [
-        "The bars appear once the first fold's model is fitted."
+        "The bars appear once the folds' models are fitted."
     ]
     fits.release(2)
     browser.waits(lambda state: state["controls"]["text"].startswith("fitting fold 3 of 3"))

@@ -23,14 +23,13 @@ export function curve(kernel: Kernel, signal: AbortSignal): Part {
     const { curves = [], surface, note = "" } = shown;
     const view = curves[column.selectedIndex];
     const drawing = view?.drawing ?? surface;
-    const scope =
-      kernel.state.picture.params.laneCount > 1 ? "It is for all segments at once." : "";
+    const scope = kernel.state.picture.params.laneCount > 1 ? ", all segments together" : "";
     column.hidden = curves.length < 2 && (!view || view.name === kernel.state.trace?.feature);
     holder.hidden = !drawing;
     holder.ariaLabel = (view ?? surface)?.description ?? "";
-    setText(title, (view ?? surface)?.title ?? "");
+    setText(title, drawing ? `${(view ?? surface)?.title}${scope}` : "");
     setText(warning, view?.warning ?? "");
-    setText(caption, [...(drawing ? [...drawing.notes, scope] : []), note].join(" ").trim());
+    setText(caption, [...(drawing?.notes ?? []), note].join(" ").trim());
     const needs = Math.max(0, ...(drawing?.marks ?? []).map((mark) => mark.needs ?? 0));
     const named = view?.drawing.marks.some((mark) => mark.kind === "name");
     line.show(view ? [view.drawing.marks, { domain: view.drawing.domain, named, needs }] : null);

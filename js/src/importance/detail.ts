@@ -57,13 +57,13 @@ export function detail(kernel: Kernel, signal: AbortSignal): Part {
   return { el, update };
 }
 
-/** A row with a bar for each segment or result has their numbers in its tooltip. */
+/** A row with a bar for each segment or result has their numbers in its tooltip, as "label:". */
 function laneFacts({ picture, saved, trace }: BarContent, feature: string) {
   const row = [...picture.rows, ...(saved?.rows ?? [])].find((each) => each.name === feature);
   if (!row || (trace && picture.params.laneCount < 2)) return null;
-  const { title: _, ...facts } = row.tip;
+  const facts = Object.entries(row.tip).filter(([key]) => key.endsWith(":"));
   const caption = `Importance, interval and verdict in each ${trace ? "segment" : "result"}`;
-  return { caption, lines: Object.entries(facts) };
+  return { caption, lines: facts };
 }
 
 function repeats(kernel: Kernel, signal: AbortSignal): Part {

@@ -15,7 +15,7 @@ export function importance(kernel: Kernel, signal: AbortSignal): Part[] {
   const chosenRow = (): Element | undefined =>
     bars.el.querySelector("[role=option]:focus-visible") ??
     [...bars.el.querySelectorAll<HTMLElement>("[role=option]")].find(
-      (row) => row.dataset.name === kernel.selected.at(-1),
+      (row) => row.dataset.name === (kernel.state.trace?.feature ?? kernel.selected.at(-1)),
     );
   const action = (type: "exact" | "more", label: string, title: string) =>
     button(label, () => kernel.send({ type }), { title });

@@ -5,9 +5,13 @@
 import { h } from "../dom";
 import type { Part } from "./types";
 
+/** The event by which the panel asks that the page be scrolled until all of it shows. */
+export const NEEDS_ROOM = "pv-needs-room";
 const [GAP, BORDERS] = [6, 2];
+/** For what later steps add. */
+const SPARE = 50;
 /** How much of what is visible a tall panel may cover: this share, or else this many pixels. */
-const [MOST_SHARE, LEAST_HEIGHT] = [0.6, 200];
+const [MOST_SHARE, LEAST_HEIGHT] = [0.7, 200];
 
 /**
  * `part`, lifted to the bottom of what is visible, but never over the row that was chosen. If it
@@ -43,6 +47,12 @@ export function sticky(part: Part, chosen: () => Element | undefined, signal: Ab
   for (const type of ["scroll", "resize", "pointerover", "focusin"]) {
     addEventListener(type, measure, { capture: true, passive: true, signal });
   }
+  place.addEventListener(NEEDS_ROOM, () => {
+    const row = chosen() as HTMLElement | undefined;
+    row?.style.setProperty("scroll-margin-bottom", `${part.el.scrollHeight + SPARE}px`);
+    row?.scrollIntoView({ block: "nearest" });
+    row?.style.removeProperty("scroll-margin-bottom");
+  });
   const sizes = new ResizeObserver(measure);
   for (const each of [place, ...part.el.children]) sizes.observe(each);
   signal.addEventListener("abort", () => {

@@ -3,6 +3,7 @@
 import { button, h, setText, whenChanged } from "../dom";
 import type { DetailReply, Dots, StepName, Walk } from "../messages";
 import { fitted, listing } from "./figures";
+import { NEEDS_ROOM } from "./sticky";
 import type { Kernel } from "./types";
 import { moveValues, rowsTable } from "./walk-table";
 
@@ -69,6 +70,8 @@ export function walkThrough(kernel: Kernel, signal: AbortSignal) {
 
     rows.hidden = now === "repeat";
     rows.replaceChildren(rowsTable(walk, names.slice(0, step + 1)));
+    // In a narrow panel, the columns that these steps add are the last.
+    rows.scrollLeft = now === "predict" || now === "score" ? rows.scrollWidth : 0;
     const twin = now === "score" || now === "repeat" ? null : walk.pairs;
     pairs.hidden = !twin;
     shuffledKey.hidden = now === "rows";
@@ -101,8 +104,9 @@ export function walkThrough(kernel: Kernel, signal: AbortSignal) {
     walk = reply.walk;
     if (!walk) return say(`There is no shuffle to show. ${reply.error}`);
     draw(walk);
-    // From the button that opened it, so that Enter goes on through the steps.
-    if (opens && el.parentElement?.matches(":focus-within")) next.focus({ preventScroll: true });
+    if (!opens || !el.parentElement?.matches(":focus-within")) return;
+    next.focus({ preventScroll: true }); // so that Enter goes on through the steps
+    el.dispatchEvent(new Event(NEEDS_ROOM, { bubbles: true }));
   }
 
   /** Takes the feature to watch, if any, and a text that changes with the run's numbers. */

@@ -166,7 +166,7 @@ class Comparison(BarsWidget[_Records]):
     def _content(self, results: _Records) -> BarContent:
         metric = self._metric(results)
         found = findings({label: each.only(metric) for label, each in results.items()})
-        advice: list[Advice] = [{"message": each.message, "features": []} for each in found]
+        advice: list[Advice] = [{"message": each.message} for each in found]
         return super()._content(results) | {"findings": advice}
 
     def _controls(self, results: _Records) -> Controls:

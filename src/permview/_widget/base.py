@@ -233,5 +233,6 @@ def _display_live(widget: BaseWidget[Any], **options: Any) -> Any:
     """Display the live view alone, without the static output."""
     data, metadata = widget._repr_mimebundle_() or ({}, {})
     data["text/plain"] = ""  # an export with no widgets would print it above the static output
-    data["text/html"] = _UNTRUSTED
+    if widget._host.audience == "live" and widget._host.shares_models:  # Jupyter's own front ends
+        data["text/html"] = _UNTRUSTED
     return display(data, metadata=metadata, raw=True, **options)

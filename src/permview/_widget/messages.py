@@ -23,7 +23,6 @@ class Advice(TypedDict):
     """A finding."""
 
     message: str
-    features: NotRequired[list[str]]
 
 
 class State(TypedDict):

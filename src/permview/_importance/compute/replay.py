@@ -9,6 +9,7 @@ import numpy as np
 
 from permview._base.draws import Draws
 from permview._base.types import Array, Columns, Floats, Indices, Predictions
+from permview._importance.methods import Plan
 from permview._inputs import Inputs
 from permview._metrics.base import BoundMetric, Losses, RowMetric
 from permview._metrics.labels import by_class_metric
@@ -40,6 +41,7 @@ class Repeat:
 
     rows: Indices
     donors: Indices
+    truth: Array | None
     prediction_name: str
     predictions: tuple[Array, Array]
     n_flipped: int | None
@@ -77,7 +79,7 @@ class Replay:
     def __init__(self, inputs: Inputs, columns: Columns, metric: BoundMetric) -> None:
         self._inputs, self._columns, self._metric = inputs, columns, metric
         self._targets = targets = inputs.scoring.outputs.targets
-        self._label = targets.first_of("predict_label", "predict", *metric.methods)
+        self._label = targets.first_of("predict_label", "predict", *targets.offered)
         self._by_class = by_class_metric(metric) if targets.truth.known else None
         of_classes = self._by_class.methods if self._by_class else ()
         responses = list(dict.fromkeys([self._label, *metric.methods, *of_classes]))
@@ -89,7 +91,7 @@ class Replay:
 
     def repeat(self, draws: Draws) -> Repeat:
         """`draws` holds one repeat."""
-        metric, kind = self._metric, self._inputs.options.kind
+        metric, targets, kind = self._metric, self._targets, self._inputs.options.kind
         both = self._predict(draws)
         before, after = (metric.losses(each, draws) for each in both)
         rise, scale = metric.rise(after, before, draws), metric.scale(draws).whole[0]
@@ -103,6 +105,7 @@ class Replay:
         return Repeat(
             rows=rows,
             donors=draws.donors[0],
+            truth=self._named(targets.labels.y[rows]) if targets.truth.known else None,
             prediction_name=name,
             predictions=(old, new),
             n_flipped=int(flips.sum()) if is_classifier else None,
@@ -117,7 +120,7 @@ class Replay:
             return "", {}
         draws = _thinned(self.draws(range(CLASS_REPEATS)))
         before, after = (metric.losses(each, draws).rows for each in self._predict(draws))
-        y, weights = draws.at_rows(self._targets.labels.y), self._targets.truth.weights
+        y, weights = self._named(draws.at_rows(self._targets.labels.y)), self._targets.truth.weights
         shares = np.ones(y.shape) if weights is None else draws.at_rows(weights)
         drops = {
             str(label): float(np.average((after - before)[y == label], weights=shares[y == label]))
@@ -130,6 +133,13 @@ class Replay:
     def _has_classes(self) -> bool:
         return self._targets.classes is not None
 
+    def _named(self, labels: Array) -> Array:
+        """With ``target``, the metrics know its class as 1 and the rest as 0."""
+        _, target = self._inputs.scoring.outputs.chosen
+        if target is None or not self._has_classes:
+            return labels
+        return np.where(labels == 1, str(target), f"not {target}")
+
     def _predict(self, draws: Draws) -> list[Predictions]:
         requests = [Request(each, draws.donors, draws.rows) for each in ((), self._columns)]
         return [self._read(each) for each in self._evaluator.predict(requests)]
@@ -141,9 +151,9 @@ class Replay:
         if response == "decision_function":
             return "Decision value", values
         if response != "predict_proba":
-            return "Prediction", values.astype(object) if self._has_classes else values
+            return "Prediction", self._named(values).astype(object) if self._has_classes else values
         if classes is not None and values.shape[1:] == (2,):
-            return f"P({classes[1]})", values[:, 1]
+            return f"P({self._named(classes)[1]})", values[:, 1]
         if (
             self._by_class
             and classes is not None
@@ -151,6 +161,12 @@ class Replay:
         ):
             return "P(true class)", values[np.arange(len(rows)), class_codes(self._targets)[rows]]
         return "Probabilities", values
+
+
+def can_replay(plan: Plan) -> bool:
+    """Whether the method shuffles one feature, and the model has predictions to show."""
+    has_predictions = bool(plan.inputs.scoring.outputs.targets.offered)
+    return has_predictions and not (plan.description.pairs or plan.description.refits)
 
 
 def rotation(n_rows: int, step: int) -> Draws:

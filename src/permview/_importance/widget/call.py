@@ -19,6 +19,8 @@ from permview._inputs.options import MAX_REPEATS, Options
 _POSITIONAL = ("model", "X", "y")
 _PER_ROW = ("sample_weight", "clusters", "cv", "by", "fit_params")
 """Their values would put the user's data into the page."""
+_MOST_BYTES = 500_000_000
+"""A larger variable gets a placeholder, as reading it would delay the run."""
 
 
 @dataclass(frozen=True)
@@ -153,10 +155,14 @@ def _checksum(name: str, scope: dict[str, Any]) -> int | None:
 class _Crc:
     """A file that keeps only the checksum of what is written to it."""
 
-    value = 0
+    value = size = 0
 
     def write(self, data: Any) -> None:
-        self.value = zlib.crc32(pickle.PickleBuffer(data).raw(), self.value)
+        raw = pickle.PickleBuffer(data).raw()
+        self.size += len(raw)
+        if self.size > _MOST_BYTES:
+            raise OverflowError
+        self.value = zlib.crc32(raw, self.value)
 
 
 class _Pickler(pickle.Pickler):

@@ -4,6 +4,7 @@ import math
 from weakref import WeakSet
 
 from permview._importance.compute.job import ImportanceJob
+from permview._importance.compute.replay import can_replay
 from permview._importance.record import Record
 from permview._run.run import Run
 from permview._view.numbers import count
@@ -42,7 +43,7 @@ def actions(run: Run[Record], job: ImportanceJob, record: Record) -> list[str]:
         "more": record.status == "done" and record.method.has_repeats,
         "exact": run in _cheap and math.isfinite(exact_seconds),
         "regroup": job.width > 1 and record.first.sense != "interaction",
-        "walk": not (record.method.pairs or record.method.refits) and job.plan is not None,
+        "walk": job.plan is not None and can_replay(job.plan),
         "curve": True,
         "call": True,
     }

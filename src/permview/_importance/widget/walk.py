@@ -1,6 +1,7 @@
 """The steps of "Watch one shuffle": one real repeat of the run, from its rows to its dot."""
 
 import math
+from decimal import Decimal
 
 import numpy as np
 
@@ -166,9 +167,8 @@ class WalkThrough:
         sign = -1 if self._metric.sense == "loss" else 1
         scores = [sign * each for each in self._repeat.scores]
         text = column_format(scores, decimals=3)
-        is_drop = self._record.kind == "difference" and self._metric.is_score
-        last = (text if is_drop else number)(self._repeat.importance)
-        return [each.replace("-", "−") for each in (*map(text, scores), last)]
+        shown = *map(text, scores), number(self._repeat.importance)
+        return [each.replace("-", "−") for each in shown]
 
     def _score(self) -> Listing:
         before, after, own = self._score_texts()
@@ -177,8 +177,9 @@ class WalkThrough:
             return {"caption": title, "lines": [("This shuffle", own)]}
         if self._record.kind == "difference":
             first, second = (after, before) if is_loss else (before, after)
+            sign = "=" if _exactly(first) - _exactly(second) == _exactly(own) else "≈"
             second = f"({second})" if second.startswith("−") else second
-            last = ("Rise" if is_loss else "Drop", f"{first} − {second} = {own}")
+            last = ("Rise" if is_loss else "Drop", f"{first} − {second} {sign} {own}")
         else:
             last = ("Ratio" if self._record.kind == "ratio" else "Relative change", own)
         caption = words.metric_name(self._record.first)
@@ -219,6 +220,10 @@ class WalkThrough:
             "caption": f"By true class: {change} {spelled(name)}, over {CLASS_REPEATS} shuffles",
             "lines": [(f"Class {printable(label)}", text(drop)) for label, drop in drops.items()],
         }
+
+
+def _exactly(text: str) -> Decimal:
+    return Decimal(text.replace("−", "-").replace(",", ""))
 
 
 def _joined(*sentences: object) -> str:

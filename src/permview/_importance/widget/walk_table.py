@@ -76,9 +76,9 @@ class WalkTable:
                 yield _column(self._labels[other], note, "fixed", "rows", cells)
 
     def _results(self) -> Iterator[WalkColumn]:
-        repeat, targets = self._repeat, self._inputs.scoring.outputs.targets
-        if targets.truth.known:
-            yield _column("Truth", "", "fixed", "rows", texts(targets.labels.y[self._rows]))
+        repeat = self._repeat
+        if repeat.truth is not None:
+            yield _column("Truth", "", "fixed", "rows", texts(repeat.truth[self._shown]))
         name, changed = printable(repeat.prediction_name), (repeat.moves[self._shown] > 0).tolist()
         old, new = _alike(*(each[self._shown] for each in repeat.predictions))
         yield _column(name, "before", "fixed", "rows", old)
