@@ -40,10 +40,11 @@ def main():
     first, own, result = seconds(ours, 1), seconds(ours), ours()
     print(f"permview      {own:6.2f} s  (first call {first:.2f} s; {result.engine})")
 
-    tied = X.assign(x29=np.log(X.x0), x28=X.x1 / X.x2)
-    n_tied = permview.effects(model, tied).to_frame().dropna(subset="together").feature.nunique()
-    slower = seconds(partial(permview.effects, model, tied), 1)
-    print(f"  with {n_tied} tied {slower:6.2f} s")
+    twins = {f"x{at + 15}": 0.8 * X[f"x{at}"] + 0.2 * X[f"x{at + 15}"] for at in range(15)}
+    derived = {"x28": X.x1 / X.x2, "x29": np.log(X.x0)}
+    for name, columns in {"15 correlated pairs": twins, "a ratio and a logarithm": derived}.items():
+        tied = seconds(partial(permview.effects, model, X.assign(**columns)), 1)
+        print(f"              {tied:6.2f} s  with {name}")
 
     def brute():
         for name, curve in list(result.to_frame().groupby("feature"))[:TIMED]:

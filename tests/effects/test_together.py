@@ -16,6 +16,7 @@ from sklearn.preprocessing import StandardScaler
 
 import permview
 from permview._effects.marks import sparkline
+from permview._predict.families import trees
 
 RNG, N = np.random.default_rng(0), 400
 INCOME = RNG.lognormal(8, 0.5, N).round()
@@ -94,6 +95,19 @@ def test_other_containers_give_the_same(kind):
         permview.effects(model, each, features=[0, 3]).to_frame() for each in (X, kind(X))
     )
     np.testing.assert_allclose(one.together, other.together, equal_nan=False)
+
+
+@pytest.mark.parametrize("model", MODELS.values(), ids=MODELS)
+@pytest.mark.parametrize("options", [{}, {"max_samples": 100, "sample_weight": np.arange(N) % 3}])
+def test_related_columns_take_the_fast_paths(model, options, monkeypatch):
+    monkeypatch.setattr(trees, "MIN_WALKS", 0)
+    X = RAW.assign(guess=RAW.income + np.resize([300, -200, 0, 150, -250], N)).drop(columns="age")
+    options |= {"features": ["income", "debt", "guess"], "grid_resolution": 5}
+    fast = permview.effects(model.fit(X, Y), X, **options)
+    plain = permview.effects(model, X, engine="plain", **options).to_frame()
+    assert "batched" not in fast.engine
+    assert plain.together.notna().sum() == 10
+    pd.testing.assert_frame_equal(fast.to_frame(), plain, atol=1e-7)
 
 
 def test_a_column_goes_missing_with_its_flag():

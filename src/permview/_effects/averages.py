@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -73,14 +74,29 @@ class Part:
             yield Averages(*(self._aligned(array[: len(each)]) for array in _joined(found)))
 
     def moved(self, mover: Mover) -> Floats:
-        """The band rows' own curves, with the tied columns moved. The model itself is asked."""
-        baseline, pieces = self._baseline, []
+        """The band rows' own curves, with the tied columns moved."""
+        return self._aligned(
+            np.concatenate([*(self._donated if mover.donated else self._built)(mover)])
+        )
+
+    def _donated(self, mover: Mover) -> Iterator[Floats]:
+        n_rows, own, donors = self._baseline.table.n_rows, self._rows, mover.donors(len(self._rows))
+        while some := list(islice(donors, max(MOST_CELLS // (len(own) * self._n_outputs), 1))):
+            given, rows = (
+                np.array(some),
+                None if len(own) == n_rows else np.tile(own, (len(some), 1)),
+            )
+            [found] = self._average([mover.donated], [Draws(given, given, rows, n_rows)])
+            yield found.band_rows
+
+    def _built(self, mover: Mover) -> Iterator[Floats]:
+        """No evaluator can make new values, so the model itself is asked."""
+        baseline = self._baseline
         for n_values, X in mover.tables(self._band_rows, self._stacks):
             checkpoint()
             found = baseline.model.predict(X, baseline.predictions).items()
             shaped = {key: each.reshape(n_values, -1, *each.shape[1:]) for key, each in found}
-            pieces.append(self._reader(shaped))
-        return self._aligned(np.concatenate(pieces))
+            yield self._reader(shaped)
 
     @property
     def has_band(self) -> bool:

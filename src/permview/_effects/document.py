@@ -13,6 +13,7 @@ from permview._effects.marks import drawing
 from permview._effects.record import Curves, Segment
 from permview._effects.surface import surface_drawing
 from permview._view.document import Column, Document, Table, and_more
+from permview._view.labels import printable
 from permview._view.numbers import check_top, count
 
 if TYPE_CHECKING:
@@ -77,7 +78,9 @@ def chart(curves: Curves, top: int) -> "alt.TopLevelMixin":
     notes = drawn["notes"] if drawn else []
     if drawn and curves.segments:
         notes.append(
-            "Each line is a segment." if lined is not curves else "The tables have the segments."
+            f"Each line is a segment{_of(curves)}."
+            if lined is not curves
+            else "The tables have the segments."
         )
     if rest := ordered[top:]:
         notes.append(f"Not drawn: {count(len(rest), 'flatter curve')}.")
@@ -101,7 +104,13 @@ def _by_segment(curves: Curves) -> Curves:
 
 def _of_segment(curves: Curves, segment: Segment, full: bool) -> Table:
     table = _table(words.extremes(curves.of(segment)), "curve", full)
-    return replace(table, caption=f"Segment {segment.label}: {count(segment.n_rows, 'row')}")
+    return replace(
+        table, caption=f"Segment {segment.label}{_of(curves)}: {count(segment.n_rows, 'row')}"
+    )
+
+
+def _of(curves: Curves) -> str:
+    return printable(curves.by and f" of {curves.by}")
 
 
 def _heading(curves: Curves) -> str:

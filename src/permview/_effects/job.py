@@ -122,6 +122,7 @@ class EffectsJob(Job[Curves]):
             engine=choices[0].reason if choices else "",
             findings=one_of_each_kind([*findings, *summary(self.warnings)]),
             segments=tuple(Segment(group.label, group.n_rows, own) for group, own in groups),
+            by=source.options.by if isinstance(source.options.by, str) else "",
             provenance=source.provenance,
         )
 
@@ -195,6 +196,11 @@ class EffectsJob(Job[Curves]):
     def _choose(self, fitted: Fitted, baseline: Baseline, rows: Indices) -> Choice:
         source, axes, planes = self._source, self._layout.axes, self._layout.planes
         columns = [axis.feature.columns for axis in axes] + [plane.columns for plane in planes]
+        columns += dict.fromkeys(
+            tuple(sorted(axis.feature.columns + tie.columns))
+            for axis, tie in zip(axes, self._ties, strict=False)
+            if tie.is_donated
+        )
         n_values = np.mean([len(axis.donors) for axis in axes] + [len(p.donors) for p in planes])
         workload = Workload(
             features=columns,
@@ -222,7 +228,7 @@ class EffectsJob(Job[Curves]):
         cells = self._size * max(map(len, self._rows)) * len(self._outputs)
         one_pass = self._choices[0].evaluator.one_pass
         ties = self._ties[len(self._curves) :]
-        # Tied columns need the model itself, which is too slow for many features in one slice.
+        # Tied columns take a pass of their own, which is too slow for many in one slice.
         n_quick = next((at + 1 for at, tie in enumerate(ties) if tie.columns), len(axes))
         batch = axes[: min(max(averages.MOST_CELLS // cells, 1), n_quick) if one_pass else 1]
         columns, donors = [axis.feature.columns for axis in batch], [axis.donors for axis in batch]

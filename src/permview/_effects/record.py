@@ -117,6 +117,8 @@ class Curves:
     findings: tuple[Finding, ...]
     surfaces: tuple[Surface, ...] = ()
     segments: tuple[Segment, ...] = ()
+    by: str = ""
+    """The column that the segments are of, if it was named."""
     provenance: Provenance = ()
 
     def frame(self) -> pd.DataFrame:

@@ -43,6 +43,12 @@ class Tie(NamedTuple):
     def columns(self) -> Columns:
         return (*(each.column for each in self.derived), *self.related)
 
+    @property
+    def is_donated(self) -> bool:
+        """Whether one donor can give them all, so that an evaluator can do the work."""
+        has_formula = any(isinstance(each.source, Formula) for each in self.derived)
+        return bool(self.related) and not has_formula
+
 
 def find_ties(table: Table, labels: Sequence[str], features: Sequence[Columns]) -> list[Tie]:
     if not features:

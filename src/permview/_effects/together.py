@@ -34,6 +34,8 @@ class Mover:
 
     def __init__(self, table: Table, n_rows: int, axis: Axis, tie: Tie) -> None:
         self._table, self._n_rows, self._axis, self._tie = table, n_rows, axis, tie
+        self.donated = tuple(sorted(axis.feature.columns + tie.columns)) if tie.is_donated else ()
+        """The feature and its tied columns, if `donors` can give them. Else `tables` is needed."""
         self._keys = cache(lambda column: sort_keys(table.column(column)))
         self._order = cache(lambda column: np.argsort(self._keys(column)[:n_rows], kind="stable"))
 
@@ -46,6 +48,10 @@ class Mover:
             near = np.concatenate([np.resize(self._near(at), len(rows)) for at in values])
             exact = np.repeat(self._axis.donors[values], len(rows))
             yield len(values), self._build(np.tile(rows, len(values)), exact, near)
+
+    def donors(self, n_rows: int) -> Iterator[Indices]:
+        """For each value of the grid, a donor for each of so many rows."""
+        return (np.resize(self._near(at), n_rows) for at in range(len(self._axis.donors)))
 
     def _near(self, at: int) -> Indices:
         """The rows that have the grid's value, or else as many just below it as just above."""
