@@ -57,13 +57,13 @@ def test_a_group_gets_a_curve_for_each_column():
     widget.close()
 
 
-def test_a_pair_is_drawn_as_its_joint_values():
+def test_a_pair_is_drawn_as_its_surface():
     gates, _ = permview.datasets.make_gate("xor")
     widget = permview.explain(lambda X: X.a ^ X.b, gates, method=permview.Interactions())
-    [view] = curves(widget, widget.result().feature_names[0])["curves"]
-    dots = [mark for mark in view["drawing"]["marks"] if mark["kind"] == "dot"]
-    expected = {"a=0, b=0": 0, "a=0, b=1": 1, "a=1, b=0": 1, "a=1, b=1": 0}
-    assert {dot["tip"]["Value"]: round(dot["y"], 9) for dot in dots} == expected
+    marks = curves(widget, widget.result().feature_names[0])["surface"]["marks"]
+    tips = [mark["tip"] for mark in marks if mark["kind"] == "cell"]
+    expected = {"a: 0, b: 0": 0, "a: 0, b: 1": 1, "a: 1, b: 0": 1, "a: 1, b: 1": 0}
+    assert {tip["title"]: float(tip["Mean"]) for tip in tips} == expected
     widget.close()
 
 
