@@ -32,8 +32,10 @@ CLAIMS = {
         assert {name.split()[-1] for name in size} == {"radius", "perimeter", "area"}
         together = result.together.set_index("set").loc[result._record.sets.names[first]]
         assert together.verdict == "helps"
-        assert together.importance > max(result.importances_mean.max(), 1.5 * table(w).importance[size].sum())
-        assert "helps" not in set(table(permview.importance(model, X_test, y_test, scoring=None)).verdict)
+        assert together.importance > result.importances_mean.max()
+        assert together.importance > 1.5 * table(w).importance[size].sum()
+        by_accuracy = permview.importance(model, X_test, y_test, scoring=None)
+        assert "helps" not in set(table(by_accuracy).verdict)
     """,
     "02": """
         answers = [by_hand, measured.feature_importances_[position]]
@@ -87,13 +89,15 @@ CLAIMS = {
     """,
     "06": """
         assert X.isna().any().any() and table(steps["raw"]).index[0] == "Amount"
-        assert table(steps["raw"]).verdict["Income"] == table(steps["Spare"]).verdict["Spare"] == "helps"
+        assert table(steps["raw"]).verdict["Income"] == "helps"
+        assert table(steps["Spare"]).verdict["Spare"] == "helps"
         assert list(comparison.scores().verdict[2:]) == ["better", "better"]
         assert list(by_step.verdict[1:]) == ["unclear", "better", "unclear"]
         assert abs(by_step.difference[3]) < 0.002
         income = curves.to_frame().query("feature == 'Income'").dropna(subset=["value", "together"])
         assert income.together.iloc[-1] > income.together.iloc[0] + 0.2
-        assert list(small.feature_names_in_) == chosen.features and len(chosen.features) < richer.shape[1]
+        assert list(small.feature_names_in_) == chosen.features
+        assert len(chosen.features) < richer.shape[1]
         assert last.scores(tolerance=0.03).verdict[1] == "no worse"
         assert 1e5 < Path("credit-model.html").stat().st_size < 1e6
     """,

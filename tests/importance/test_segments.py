@@ -198,3 +198,15 @@ def test_segments_differ_by_their_effects_and_not_their_noise(options):
 
     assert differing(slope=2, spread=3) == []
     assert differing(slope=0.5, spread=1) == [("x0",)]
+
+
+def test_a_segment_of_one_class_is_on_the_scale_of_all_rows():
+    X, y = numbers("binary")
+    model = LogisticRegression().fit(X, y)
+    result = permview.importance(model, X, y, by=y, n_repeats=2)
+
+    def score(X):
+        return 1 - np.mean((1 - model.predict_proba(X)[y == 1, 1]) ** 2) / y.var()
+
+    assert result.segments[1].baseline == pytest.approx(score(X))
+    np.testing.assert_allclose(result.segments[1].importances, naive.importances(score, X, 2))

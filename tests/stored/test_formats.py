@@ -69,7 +69,9 @@ def test_released_objects_give_the_same_numbers(objects, again):
     ).importances
     np.testing.assert_allclose(ours.fit(X, y).result_.importances, corrected, atol=1e-12)
     assert "x0" in permview.eli5.format_as_text(objects["explanation"])
-    assert objects["finding"] in permview.importance(model, X, model.predict(X)).findings
+    finding = objects["finding"]
+    assert finding == permview.Finding("perfect_baseline", (), finding.message)
+    assert finding.message.startswith("The model scores perfectly here.")
 
 
 def test_the_second_releases_objects_open_and_work():

@@ -26,6 +26,8 @@ class Targets:
     """A one-hot y as one label for each row."""
     multilabel: bool = False
     """Whether y and the predictions have a column for each of several yes-or-no labels."""
+    whole: "Targets | None" = None
+    """Those of all rows, if these are a segment's."""
 
     @property
     def labels(self) -> Truth:

@@ -221,7 +221,9 @@ def _vectorised(
         theirs = replayed.try_out(outputs.get)
     except ValueError:  # it gives up on text labels and absent classes, where ours is still right
         return metric
-    same = math.isnan(theirs) or math.isclose(metric.baseline, theirs, rel_tol=1e-5, abs_tol=1e-6)
+    same = not math.isfinite(theirs) or math.isclose(
+        metric.baseline, theirs, rel_tol=1e-5, abs_tol=1e-6
+    )
     return metric if same else None
 
 

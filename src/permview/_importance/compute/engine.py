@@ -7,6 +7,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from permview._base.finding import Finding
 from permview._base.types import Floats, Status
 from permview._base.warnings import Caught
@@ -79,8 +81,9 @@ class Engine:
         options = self.inputs.options
         if options.method or not self.inputs.rows.shuffle._shared:
             return state
-        effects, helps = self.recorder.first_metric(state)
-        return state.with_sets(self._sets.next_sets(state.sets, effects, helps), self.plan)
+        state = replace(state, helps=(*state.helps, *self.recorder.helps(state)))
+        sets = self._sets.next_sets(state.sets, state.means, np.array(state.helps))
+        return state.with_sets(sets, self.plan)
 
     @property
     def shown(self) -> RunState:

@@ -54,16 +54,17 @@ class Recorder:
             each: self.baselines.fields(each, at % n) for at, each in enumerate(self._accumulators)
         }
 
-    def first_metric(self, state: RunState) -> tuple[Floats, Array]:
-        """Each key's effect, and whether it helps."""
-        tallied = Tallied(
-            self._accumulators[0], [each[0] for each in state.tallies], self._own_share
+    def helps(self, state: RunState) -> Array:
+        """Whether each key helps under the first metric, of those that `state` has not judged."""
+        start, n = len(state.helps), len(self._inputs.features)
+        tallies = [each[0] for each in state.tallies[start:]]
+        new = of_tallies(
+            Tallied(self._accumulators[0], tallies, self._own_share), self._inputs.options
         )
-        whole, n = of_tallies(tallied, self._inputs.options), len(self._inputs.features)
-        shares = [each.error_share for each in state.sets]
-        adjusted = np.append(holm(whole.p_value[:n]), whole.p_value[n:] / shares)
-        effects = whole.mean - self._blank.neutral
-        return effects, judge(effects, adjusted, whole.changed, self._blank.confidence) == "helps"
+        shares = [each.error_share for each in state.sets[start - n :]]
+        adjusted = new.p_value / shares if start else holm(new.p_value)
+        effects = new.mean - self._blank.neutral
+        return np.asarray(judge(effects, adjusted, new.changed, self._blank.confidence) == "helps")
 
     def _measured(self, state: RunState, engine: str) -> Record:
         n, blank = (

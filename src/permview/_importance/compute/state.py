@@ -28,6 +28,8 @@ class RunState:
     due: Indices
     """The keys that the stopping rule has yet to stop."""
     sets: tuple[FeatureSet, ...] = ()
+    helps: tuple[bool, ...] = ()
+    """Of the keys that had stopped when the latest sets were chosen."""
     taken: tuple[int, ...] = ()
     """The features that a stepwise method has taken so far."""
     extra: int = 0

@@ -26,7 +26,8 @@ _MOST_FOR_SHUFFLES = 30
 
 def first_look(plan: Plan) -> int:
     """Each row's own change tells the noise after very few repeats. Otherwise only repeats do."""
-    if plan.inputs.options.method or any(each.interval == "shuffles" for each in plan.accumulators):
+    is_linked = plan.together or plan.step_sizes  # one feature's noise then moves the others' bars
+    if is_linked or any(each.interval == "shuffles" for each in plan.accumulators):
         return 10
     if not all(each.row_wise for each in plan.accumulators):
         return 5

@@ -45,7 +45,12 @@ class Outputs:
         twin._rows = rows if isinstance(self._rows, slice) else self._rows[rows]
         twin.table = rows_of(self.table, rows)
         decoded = targets.decoded and targets.decoded.within(rows)
-        twin.targets = replace(targets, truth=targets.truth.within(rows), decoded=decoded)
+        twin.targets = replace(
+            targets,
+            truth=targets.truth.within(rows),
+            decoded=decoded,
+            whole=targets.whole or targets,
+        )
         return twin
 
     @property
