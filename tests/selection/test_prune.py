@@ -3,9 +3,12 @@
 import pickle
 from dataclasses import replace
 
+import category_encoders
+import feature_engine.encoding
 import numpy as np
 import pandas as pd
 import pytest
+import skrub
 from catboost import CatBoostRegressor
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -246,6 +249,32 @@ def test_a_fitted_booster_remembers_its_categories(build, kept):
     (model, told), (by_hand, own) = build(list(X)), build(kept)
     pruned = keeping(kept, CODES).prune(model.fit(CODES, y, **told))
     assert_same(pruned, by_hand, CODES[kept], **own)
+
+
+def test_a_fitted_booster_behind_an_encoder_remembers_its_categories():
+    table, kept = X.astype(dict.fromkeys(LEVELS, "category")), ["a", "shop_kind", "d"]
+
+    def build(columns):
+        model = make_pipeline(encoder(columns, is_ordinal=True), LGBMRegressor(**LIGHTGBM))
+        return model, {"lgbmregressor__categorical_feature": list(range(len(words(columns))))}
+
+    (model, told), (by_hand, own) = build(list(X)), build(kept)
+    pruned = keeping(kept, table).prune(model.fit(table, y, **told))
+    assert_same(pruned, by_hand, table[kept], **own)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda own: category_encoders.OneHotEncoder(cols=own),
+        lambda own: feature_engine.encoding.OneHotEncoder(variables=own) if own else "passthrough",
+        lambda own: skrub.TableVectorizer(),
+    ],
+)
+@pytest.mark.parametrize("kept", [["a", "shop"], ["a", "b"]])
+def test_encoders_of_other_libraries(step, kept):
+    pruned = keeping(kept).prune(make_pipeline(step(list(LEVELS)), Ridge()).fit(X, y))
+    assert_same(pruned, make_pipeline(step(words(kept)), Ridge()), X[kept])
 
 
 def test_an_eval_set_loses_the_dropped_columns():

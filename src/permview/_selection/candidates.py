@@ -102,13 +102,16 @@ class Candidates:
             return refit
         if self.holds:
             return None
-        if kept not in self._pruned:
+        known = self._pruned
+        if kept not in known:
             dropped = tuple(at for at in range(table.width) if at not in columns)
             try:
-                self._pruned[kept] = refit.without(table, dropped)
+                known[kept] = refit.without(table, dropped)
             except CannotPrune:
-                self._pruned[kept] = None
-        return self._pruned[kept]
+                known[kept] = None
+            # Each may hold an eval set, so only those of about one size are kept.
+            self._pruned = dict(list(known.items())[-len(self.inner) - 1 :])
+        return known[kept]
 
     def narrowed(self, kept: Kept) -> tuple[Rows, Features]:
         """The rows without the other features, and the kept features' columns in those rows."""

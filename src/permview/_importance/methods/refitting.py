@@ -1,6 +1,7 @@
 """Predictions of a clone that was fitted without some columns."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -43,19 +44,27 @@ class Refitting(Evaluator):
                 f"in the same order as X ({test.width:,})."
             )
         self._keys, self._needs_model = keys, needs_model
-        self.reason = "refit: a clone is fitted with each feature left out"
-        if not all(self._pruned(columns) for columns in features):
-            self.reason += ", or held constant where a step needs it"
+        self._features = features
+
+    @cached_property
+    def reason(self) -> str:
+        """For `Result.engine`. Finding it out may take a fit."""
+        held = (
+            ""
+            if all(map(self._pruned, self._features))
+            else ", or held constant if a step needs it"
+        )
+        return f"refit: a clone is fitted with each feature left out{held}"
 
     def needs_own_baseline(self, sampled: bool) -> bool:
         return True
 
     def predict(self, requests: Sequence[Request]) -> Iterator[Predictions]:
         for request in requests:
-            checkpoint()
             yield {key: values[None] for key, values in self._without(request.columns).items()}
 
     def _pruned(self, columns: Columns) -> Refit | None:
+        checkpoint()
         if len(columns) in (0, self._train.width):
             return self._refit
         try:

@@ -24,6 +24,8 @@ from permview._inputs.pruning.outputs import outputs
 
 _KNOWN = (*LIBRARIES, "category_encoders", "feature_engine", "skrub", "permview")
 _GRIDS = ("param_grid", "param_distributions")
+_GONE: Any = object()
+"""The value of a parameter whose step was taken out."""
 
 
 def prune(
@@ -36,41 +38,25 @@ def prune(
     """
     walk = _Walk()
     pruned, _ = walk.through(template, layout, fitted)
-    if layout.is_whole:
-        return pruned, dict(arguments)
-    inner, reaching = walk.last
-    early = getattr(template, "transform_input", None) or ()
-    narrowed = {}
-    with _blaming(inner):
-        for key, value in arguments.items():
-            own, name = layout if key in early else reaching, key.rpartition("__")[2]
-            narrowed[key] = value if own.is_whole else parameters.narrowed(inner, name, value, own)
-    return pruned, narrowed
+    early = getattr(template, "transform_input", None) or ()  # the pipeline transforms these
+    return pruned, {
+        key: walk.argument(key, value, layout if key in early else walk.reaching)
+        for key, value in arguments.items()
+    }
 
 
 def for_shipping(model: Any, layout: Layout, arguments: Mapping[str, Any]) -> Any:
     """A pruned clone whose parameters also hold what `arguments` and a fitted booster know."""
     inner = routing.receiver(model)[1]
-    fitted = model if is_fitted(inner) or is_fitted(model) else None
-    if (width := getattr(fitted, "n_features_in_", 0)) and width != len(layout):
-        raise ValueError(
-            f"The model was fitted on {width:,} columns, and the selection is among "
-            f"{len(layout):,}. Pass the model that takes all of them."
-        )
-    names = getattr(fitted, "feature_names_in_", None) if not is_a(inner, "LGBMModel") else None
-    if names is not None and any(
-        c.name not in (None, n) for c, n in zip(layout, names, strict=False)
-    ):
-        raise ValueError(
-            "The model was fitted on other columns than the selection's, or in another order. "
-            "Pass it unfitted, or fitted on the X that was selected from."
-        )
-    template = as_trained(model, None, has_eval_set=fitted is None)
-    told = remembered_arguments(inner) | dict(arguments)
+    fitted = model if is_fitted(model) else None
+    if fitted is not None:
+        _check_same_columns(fitted, layout)
+    walk, template = _Walk(), as_trained(model, None, has_eval_set=fitted is None)
     try:
-        pruned, told = prune(template, told, layout, fitted)
-        pruned = unfitted(pruned)
-        _tell(routing.receiver(pruned)[1], told, layout)
+        pruned = unfitted(walk.through(template, layout, fitted)[0])
+        told = remembered_arguments(inner) | dict(arguments)
+        told = {key: walk.argument(key, value, walk.reaching) for key, value in told.items()}
+        _tell(routing.receiver(pruned)[1], told, walk.reaching, is_first=inner is model)
     except CannotPrune as error:
         remedy = "Take the dropped columns out of that step yourself."
         if isinstance(error, UnknownColumns) and fitted is None:
@@ -79,20 +65,40 @@ def for_shipping(model: Any, layout: Layout, arguments: Mapping[str, Any]) -> An
     return pruned
 
 
-def _tell(booster: Any, arguments: Mapping[str, Any], layout: Layout) -> None:
+def _check_same_columns(fitted: Any, layout: Layout) -> None:
+    if (width := getattr(fitted, "n_features_in_", 0)) and width != len(layout):
+        raise ValueError(
+            f"The model was fitted on {width:,} columns, and the selection is among "
+            f"{len(layout):,}. Pass the model that takes all of them."
+        )
+    own = [each.name for each in layout]
+    names = list(getattr(fitted, "feature_names_in_", own))
+    if names != own and set(names) == set(own):  # LightGBM, for one, changes some names
+        raise ValueError(
+            "The model was fitted on the selection's columns in another order. Pass it unfitted, "
+            "or fitted on the X that was selected from."
+        )
+
+
+def _tell(booster: Any, arguments: Mapping[str, Any], layout: Layout, is_first: bool) -> None:
+    """Set the parameters that stand for `arguments`. If it `is_first`, it sees X's own dtypes."""
     told = parameters.as_parameters(booster, arguments)
     if columns := told.pop("categorical_column", None):
         # As a parameter, LightGBM takes only positions, and a category dtype overrules them.
         kept = [each for each in layout if each.kept]
-        places = {each.name: at for at, each in enumerate(kept)}
+        places = {each.name: at for at, each in enumerate(kept) if layout.is_exact}
         positions = {places.get(key, key) for key in columns}
-        automatic = {at for at, each in enumerate(kept) if each.dtype == "category"}
-        if not positions <= automatic:
-            if automatic or any(isinstance(key, str) for key in positions):
-                raise CannotPrune(
-                    f"{type(booster).__name__}: no parameter can hold this categorical_feature. "
-                    "Give those columns the category dtype, or else pass it to the last fit only"
-                )
+        automatic = {at for at, each in enumerate(kept) if is_first and each.dtype == "category"}
+        if any(isinstance(key, str) for key in positions):
+            raise UnknownColumns(
+                "LightGBM: the positions of categorical_feature depend on the data"
+            )
+        if automatic and not positions <= automatic:
+            raise ValueError(
+                "No parameter of LightGBM can hold a categorical_feature that mixes columns of "
+                "the category dtype with others. Give all of them that dtype."
+            )
+        if not automatic:
             told["categorical_column"] = sorted(positions)
     if told:
         booster.set_params(**told)
@@ -101,13 +107,23 @@ def _tell(booster: Any, arguments: Mapping[str, Any], layout: Layout) -> None:
 class _Walk:
     """Each method gives a step for the kept columns, and the layout of what that step makes."""
 
-    last: tuple[Any, Layout] = (None, Layout())
-    """The latest estimator with none inside it, and what reaches it. It gets ``fit``'s keywords."""
+    receiver: Any = None
+    """The latest estimator that was met. The last one gets the keywords of ``fit``."""
+    reaching = Layout()
+    """The columns that reach it."""
+
+    def argument(self, key: str, value: Any, layout: Layout) -> Any:
+        """A keyword's value for the kept columns."""
+        if layout.is_whole:
+            return value
+        with _blaming(self.receiver):
+            return parameters.narrowed(self.receiver, key.rpartition("__")[2], value, layout)
 
     def through(self, step: Any, layout: Layout, fitted: Any) -> tuple[Any, Layout]:
         if step is None or isinstance(step, str):
             return step, Layout() if step == "drop" else layout
-        fitted = fitted if type(fitted) is type(step) else None  # a search may have replaced it
+        if type(fitted) is not type(step) or not is_fitted(fitted):  # a search may swap steps
+            fitted = None
         if not layout.is_exact and (width := getattr(fitted, "n_features_in_", 0)):
             layout = _with_names(layout.with_width(width), fitted)
         if not layout.is_whole:
@@ -115,6 +131,7 @@ class _Walk:
         try:  # the step stays as it is, but later ones may need to know what it makes
             return step, self._by_kind(step, layout, fitted)[1]
         except CannotPrune:
+            self.receiver, self.reaching = step, layout
             return step, Layout.block(True)
 
     def _by_kind(self, step: Any, layout: Layout, fitted: Any) -> tuple[Any, Layout]:
@@ -124,7 +141,7 @@ class _Walk:
             return self._column_transformer(step, layout, fitted)
         if is_a(step, "FeatureUnion"):
             return self._union(step, layout, fitted)
-        self.last = step, layout
+        self.receiver, self.reaching = step, layout
         pruned = step if layout.is_whole else self._estimator(step, layout, fitted)
         if isinstance(pruned, str) or not hasattr(step, "transform"):
             return pruned, layout
@@ -190,7 +207,7 @@ class _Walk:
             return "passthrough"
         for name, member, reaching in _wrapped(step, layout):
             own = fitted_member(fitted, name) if fitted is not None else None
-            changes[name] = self.through(member, reaching, own if is_fitted(own) else None)[0]
+            changes[name] = self.through(member, reaching, own)[0]
         for name in (name for name in _GRIDS if hasattr(step, name)):
             best = getattr(fitted, "best_estimator_", None)
             changes[name] = _grid(step.estimator, getattr(step, name), layout, best)
@@ -237,10 +254,6 @@ def _grid(estimator: Any, grid: Any, layout: Layout, fitted: Any) -> Any:
             is_sizes = all(type(each) is int for each in kept)
             narrowed[key] = list(dict.fromkeys(kept)) if is_sizes else kept
     return narrowed
-
-
-_GONE: Any = object()
-"""The value of a parameter whose step was taken out."""
 
 
 def _check_code(step: Any) -> None:
