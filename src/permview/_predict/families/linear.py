@@ -33,7 +33,8 @@ _FAMILIES = {
 def linear_path(baseline: Baseline, workload: Workload) -> Evaluator | None:
     *steps, model = chain(baseline.model.estimator)
     name = known_name(model, _FAMILIES)
-    if name is None or not is_linear(model) or (weights := matrices(steps)) is None:
+    is_curved = getattr(model, "kernel", "linear") != "linear"
+    if name is None or is_curved or (weights := matrices(steps)) is None:
         return None
     check_columns([*steps, model][0], baseline.table)
     if workload.piles_up:
@@ -54,7 +55,8 @@ def linear_path(baseline: Baseline, workload: Workload) -> Evaluator | None:
 
 
 def is_linear(model: Any) -> bool:
-    return class_name(type(model)) in _FAMILIES and getattr(model, "kernel", "linear") == "linear"
+    """Whether it is one cheap, smooth sum. A machine is slow, and its votes have jumps."""
+    return _FAMILIES.get(class_name(type(model))) not in (None, _MACHINES)
 
 
 def _dense(matrix: Any) -> Array:
