@@ -8,7 +8,7 @@ import pandas as pd
 
 from permview._adapters.data.columns import factorize, ordered_values
 from permview._base.errors import some
-from permview._base.finding import Finding
+from permview._base.finding import Finding, with_tip
 from permview._base.types import Floats, Indices
 from permview._inputs.bands import FEWEST_ROWS, band_names
 
@@ -65,8 +65,8 @@ def read_segments(values: pd.Series) -> Segments:
         codes = np.where(rare, -1, np.cumsum(~rare) - 1)[codes]
         findings.append(f"A segment with under {FEWEST_ROWS} rows is left out.")
     if tiny := [labels[at] for at in np.flatnonzero(np.bincount(codes[codes >= 0]) < MIN_ROWS)]:
-        findings.append(f"Segment {some(tiny)} has under {MIN_ROWS} rows, so its bars say little.")
-    message = " ".join([*findings, "Pass by= with labels of your own to cut them another way."])
+        findings.append(f"Segment {some(tiny)} has under {MIN_ROWS} rows, so it says little.")
+    message = with_tip(" ".join(findings), "Pass by= with your own labels to cut them another way.")
     return Segments(labels, codes, (Finding("small_segments", (), message),) * bool(findings))
 
 
