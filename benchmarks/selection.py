@@ -155,12 +155,12 @@ HARD_CASES = {
 }
 
 
-def test_score(model, columns, X, y, X_test, y_test):
+def held_out_score(model, columns, X, y, X_test, y_test):
     scorer = get_scorer("roc_auc" if is_classifier(model) else "r2")
     return scorer(clone(model).fit(X[columns], y), X_test[columns], y_test)
 
 
-def harm(n_seeds=3):
+def harm(n_seeds=4):
     """No noise is planted here, as dropping it would hide the loss."""
     print("| Table | Model | All columns | Kept | Mean change | Worst change |")
     print("|---|---|---|---|---|---|")
@@ -168,7 +168,7 @@ def harm(n_seeds=3):
         runs = []
         for X, y, *test in map(draw, range(n_seeds)):
             kept = permview.PermutationSelector(model).fit(X, y).result_.features
-            full, small = (test_score(model, own, X, y, *test) for own in (list(X), kept))
+            full, small = (held_out_score(model, own, X, y, *test) for own in (list(X), kept))
             runs.append((full, len(kept), small - full))
         full, size, change = np.transpose(runs)
         print(
@@ -192,8 +192,9 @@ def on_noise(n_runs=20):
         result = permview.importance(LogisticRegression(), chosen, y, cv=5, scoring="roc_auc")
         theirs.append(result.baseline)
     sizes = pd.concat(frames)
-    means = sizes.groupby("n_features").score.mean()
-    print(f"mean AUC of a size: {means.min():.3f} to {means.max():.3f}")
+    scores = sizes.groupby("n_features").score
+    means = scores.mean()[scores.size() == n_runs]
+    print(f"mean AUC of a size that no run skipped: {means.min():.3f} to {means.max():.3f}")
     print(f"mean AUC of the marked size: {sizes.score[sizes.chosen].mean():.3f}")
     print(f"the same columns, cross-validated on the rows that chose them: {np.mean(theirs):.3f}")
     print(f"bands that hold 0.5: {((sizes.low <= 0.5) & (sizes.high >= 0.5)).mean():.1%}")
@@ -206,11 +207,8 @@ if __name__ == "__main__":
     if sys.argv[1:2] == ["harm"]:
         sys.exit(harm(*map(int, sys.argv[2:])))
     # Loading the compiled kernels is paid once in a process, so it is left out.
-    for is_regression in (False, True):
-        X, y, *_ = with_noise("credit")
-        by_permview(
-            new_model(is_regression), X.iloc[:, :3], y, "r2" if is_regression else "roc_auc"
-        )
+    X, y, *_ = with_noise("trains")
+    permview.importance(new_model(True).fit(X, y), X, y, n_repeats=3)
     print("| Table | All columns | Method | Kept | Noise kept | Change in test score | Time |")
     print("|---|---|---|---|---|---|---|")
     for name in sys.argv[1:] or TABLES:
