@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 from scipy import sparse
-from sklearn import naive_bayes, svm
+from sklearn import linear_model, naive_bayes, svm
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, DotProduct, Matern, WhiteKernel
 from sklearn.tree import DecisionTreeRegressor
 
+import permview
 from permview._predict.base import Request
 from permview._predict.families import tiled, trees
 from tests.predict.kit import assert_like_model, assert_like_plain, awkward, pick
@@ -74,3 +75,12 @@ def test_one_tree_predicts_only_the_rows_whose_path_meets_the_feature(monkeypatc
         meets = np.flatnonzero(paths[:, model.tree_.feature == column].any(axis=1))
         work = evaluator.plan(Request((column,), np.arange(len(X_test))[None, ::-1]))
         assert set(work.rows) <= set(meets)
+
+
+@pytest.mark.parametrize(
+    ("method", "name"), [(permview.Interactions(top=3), "linear"), (permview.Shapley(), "batched")]
+)
+def test_a_linear_model_keeps_its_path_for_pairs_but_not_for_piles(method, name):
+    X, y, X_test, y_test = awkward(0, classes=2)
+    model = linear_model.LogisticRegression().fit(X, y)
+    assert_like_plain(model, X_test, y_test, name, method=method)

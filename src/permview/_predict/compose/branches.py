@@ -37,7 +37,7 @@ class Gaps(NamedTuple):
         shuffled = np.array([not each.isdisjoint(request.columns) for each in self.origins])
         if not shuffled.any():
             return False
-        own, given = (self.is_missing[:, at].any(axis=1) for at in (~shuffled, shuffled))
+        own, given = (np.asarray(self.is_missing[:, at].any(1)) for at in (~shuffled, shuffled))
         return np.asarray(own[request.recipients] | given[request.donors])
 
 

@@ -33,8 +33,11 @@ class AfterSteps(NamedTuple):
     @classmethod
     def of(cls, last: Baseline, sources: Iterable[int]) -> Self:
         made_from: dict[int, list[int]] = {}
-        for output, column in enumerate(sources):
-            made_from.setdefault(column, []).append(output)
+        start = 0
+        for column, run in itertools.groupby(sources):  # a text makes thousands in a row
+            stop = start + len(list(run))
+            made_from.setdefault(column, []).extend(range(start, stop))
+            start = stop
         return cls(last, made_from)
 
     def outputs(self, columns: Columns) -> Columns:

@@ -45,7 +45,7 @@ class Additive(MarginEvaluator):
     ) -> None:
         """`coefficients` is columns x outputs."""
         super().__init__(baseline, link, sums.error, ranked)
-        self._coefficients, self._is_used = coefficients, coefficients.any(axis=1)
+        self._coefficients, self._is_used = coefficients, np.asarray(coefficients.any(axis=1))
         self._own, self._is_outlier, _ = sums
         self._is_identity = type(link) is Link and link.inverse is None
         self.outliers = sums.is_outlier if sums.is_outlier.any() else None
