@@ -13,18 +13,16 @@ from tests.browser.lab import Lab, Widget
 
 HERE = Path(__file__).parent
 SETUP = """
-from sklearn.datasets import load_diabetes
-from sklearn.ensemble import RandomForestRegressor
+from sklearn.datasets import load_breast_cancer
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import train_test_split
 import permview
 
-X, y = load_diabetes(return_X_y=True, as_frame=True)
-X.columns = ["age", "sex", "body mass index", "blood pressure", "total cholesterol", "LDL", "HDL",
-             "cholesterol / HDL", "triglycerides", "blood sugar"]
-X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.5, random_state=1)
-model = RandomForestRegressor(1000, random_state=0).fit(X_train, y_train)
+X, y = load_breast_cancer(return_X_y=True, as_frame=True)
+X_train, X_test, y_train, y_test = train_test_split(X, y, random_state=0)
+model = RandomForestClassifier(random_state=0).fit(X_train, y_train)
 """
-CALL = "permview.explain(model, X_test, y_test, n_repeats=100)"
+CALL = "permview.explain(model, X_test, y_test, top=8)"
 BARE_CELLS = """
 .jp-cell-toolbar, .jp-Notebook-footer { display: none }
 .jp-Cell { outline: none !important; border: none !important; box-shadow: none !important }
@@ -59,9 +57,15 @@ class Film:
         box = locator.bounding_box()
         self.page.mouse.move(box["x"] + box["width"] * 0.45, box["y"] + box["height"] / 2, steps=12)
 
+    def click(self, locator, seconds=1.5):
+        self.point_at(locator)
+        self.page.mouse.down()
+        self.page.mouse.up()
+        self.hold(seconds)
+
     def save(self, path, clip):
         self.session.send("Page.stopScreencast")
-        by_tick = {round(seconds * 12) / 12: data for seconds, data in self.frames}
+        by_tick = {round(seconds * 12) / 12: data for seconds, data in sorted(self.frames)}
         images = [Image.open(io.BytesIO(data)).convert("RGB") for data in by_tick.values()]
         scale = images[0].width / self.page.viewport_size["width"]
         images = [image.crop([round(edge * scale) for edge in clip]) for image in images]
@@ -81,7 +85,7 @@ def screenshots(lab):
         lab.page.screenshot(path=HERE / f"widget-{theme}.png", clip=clip)
     top = lab.cell(1).locator(".jp-InputArea-editor").bounding_box()["y"] - 8
     lab.clear()
-    return clip["x"], top, clip["x"] + clip["width"], clip["y"] + clip["height"] + 6
+    return clip["x"], top, clip["x"] + clip["width"], lab.page.viewport_size["height"] - 30
 
 
 def animation(lab, clip):
@@ -91,15 +95,11 @@ def animation(lab, clip):
     film = Film(lab.page)
     widget.reaches("done")
     film.hold(1.5)
-    film.point_at(widget.rows.nth(2))
-    film.hold(2)
-    film.point_at(widget.button("Shuffle together").last)
-    film.hold(0.6)
-    lab.page.mouse.down()
-    lab.page.mouse.up()
-    widget.button("Undo").wait_for()
-    widget.reaches("done")
-    film.hold(0.5)
+    film.click(widget.rows.first)  # a set
+    film.click(widget.rows.nth(1))
+    film.click(widget.button("Watch one shuffle"))
+    for _ in range(4):
+        film.click(widget.button("Next"), 2)
     film.save(HERE / "demo.gif", clip)
 
 
@@ -109,8 +109,8 @@ if __name__ == "__main__":
         harness.chromium() as browser,
         harness.jupyter(Path(folder)) as server,
     ):
-        size = {"width": 1100, "height": 860}
-        lab = Lab(harness.new_page(browser, viewport=size, device_scale_factor=2), server)
+        size = {"width": 1100, "height": 1080}
+        lab = Lab(harness.new_page(browser, viewport=size, device_scale_factor=1.5), server)
         lab.python(SETUP)
         lab.page.add_style_tag(content=BARE_CELLS)
         animation(lab, screenshots(lab))
