@@ -99,7 +99,8 @@ def _along(order: Dependence, series: list[Floats]) -> tuple[float, Dependence]:
         own = max([_added_by_neighbours(left[in_order]), *(_added(cut, left) for cut in cuts)])
         if own:
             means = np.bincount(fine, values) / np.sqrt(np.bincount(fine))
-            added, memory = max(added, own), max(memory, means[1:] @ means[:-1] / (means @ means))
+            added = max(added, own)
+            memory = max(memory, float(means[1:] @ means[:-1] / (means @ means)))
     fewest = max(FEWEST_RUNS, round(n ** (1 / 3)))
     n_runs = min(round(_FINE_RUNS * (1 - memory) / (1 + memory)), n // 8)
     return added, replace(order, n_runs=max(n_runs, fewest))

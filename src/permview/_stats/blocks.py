@@ -9,7 +9,7 @@ from permview._stats.accumulators import Accumulator, Design, Sums
 from permview._stats.contributions import Contributions
 from permview._stats.units import Units
 
-_TAKEN_OUT = 0.75
+_TAKEN_OUT = 0.6
 """Of the noise that is counted twice. It is only an estimate, so all of it can be too much."""
 
 
