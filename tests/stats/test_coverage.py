@@ -169,8 +169,9 @@ def test_rows_that_get_much_worse_do_not_weaken_helps(n_repeats):
     X_train, X_test, y_train, y_test = train_test_split(X, y, random_state=0)
     model = RandomForestClassifier(random_state=0).fit(X_train, y_train)
     options = {"scoring": "neg_log_loss", "groups": "correlated", "n_repeats": n_repeats}
-    top = permview.importance(model, X_test, y_test, **options).to_frame().iloc[0]
-    assert top.high > 2 * top.importance, "the case must have a heavy tail"
+    result = permview.importance(model, X_test, y_test, **options)
+    top, estimates = result.to_frame().iloc[0], result._record.first
+    assert estimates.df[estimates.mean.argmax()] < 5, "the case must have a heavy tail"
     assert top.verdict == "helps" and top.low > top.importance / 3
 
 
