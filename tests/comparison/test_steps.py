@@ -55,7 +55,7 @@ def test_an_unknown_reference_is_refused(compare, results, against):
 
 def test_only_a_clear_step_is_called_better(compare, results):
     comparison = compare(**results)
-    said = "Against the step before, “b” is better; “c” and “d” are not clearly different."
+    said = "Each against the step before it: “b” is better; “c” and “d” are not clearly different."
     assert repr(comparison).startswith(said) and said in comparison.to_html()
     steps = comparison._state["picture"]["params"]["steps"]
     assert [[each["clear"] for each in step["changes"]] for step in steps[1:]] == [

@@ -79,6 +79,18 @@ def test_features_that_hide_each_other_help_together():
     assert not helping & set(result.to_frame().query("verdict == 'negligible'").feature)
 
 
+def test_a_set_that_harms_is_shown_and_named():
+    rng = np.random.default_rng(0)
+    a, shared, noise, *own = rng.normal(size=(15, 400))
+    table = pd.DataFrame({"a": a} | {f"t{k}": shared + each / 10 for k, each in enumerate(own)})
+    model = Ridge(100).fit(table, a + shared / 2)
+    result = permview.importance(model, table, a - shared / 2 + noise / 2)
+    twins = set(table) - {"a"}
+    assert twins in shown(result) and "(together)" in str(result)
+    assert result.together.verdict[result.together.features.map(set) == twins].item() == "harms"
+    assert [set(each.features) for each in result.findings if each.kind == "harms"] == [twins]
+
+
 def test_dummies_and_numbered_families_are_sets_although_they_hardly_correlate():
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(300, 40))).add_prefix("emb_")

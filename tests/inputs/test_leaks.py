@@ -43,6 +43,15 @@ def test_a_rare_class_in_a_long_table_is_seen():
     assert leak(long.assign(after=y), y)[0].features == ("after",)
 
 
+def test_earlier_values_of_a_series_are_no_leak_but_later_ones_are():
+    y = pd.Series(np.random.default_rng(0).normal(size=1200).cumsum())
+    lags = X.assign(lag=y.shift(1), week=y.shift(7))
+    assert not leak(lags, y.to_numpy(), is_classification=False)
+    for name, column in {"copy": y, "lead": y.shift(-1)}.items():
+        [finding] = leak(lags.assign(**{name: column}), y.to_numpy(), is_classification=False)
+        assert finding.features == (name,)
+
+
 def test_ids_honest_columns_and_columns_that_the_model_ignores_are_not_named():
     assert not leak(X.assign(id=[f"row {at}" for at in range(1200)]), Y)
     assert not leak(X.assign(paid=PAID), Y, suspects=[0, 1])

@@ -141,13 +141,20 @@ def test_the_estimator_keeps_the_models_score():
     assert permview.PermutationImportance(model).fit(X, y).scores_[0] == model.score(X, y)
 
 
-def test_segments_of_one_class_are_left_out_in_one_finding():
+def test_segments_that_a_metric_cannot_score_are_left_out_in_one_finding():
     model, X, y = fitted()
     by = np.where(X[:, 0] < 0, "mixed", np.where(y, "all", "none"))
-    result = permview.importance(model, X, y, n_repeats=2, by=by)
+    result = permview.importance(model, X, y, n_repeats=2, by=by, scoring="roc_auc")
     [message] = [each.message for each in result.findings if each.kind == "segment_left_out"]
     assert list(result.segments) == ["mixed"]
-    assert all(word in message for word in ("'all'", "'none'", "neg_brier_score"))
+    assert "'all'" in message and "'none'" in message
+
+
+def test_the_own_score_of_all_rows_is_not_said_of_a_segment_or_a_fold():
+    model, X, y = fitted()
+    result = permview.importance(model, X, y, n_repeats=2, by=X[:, 0] < 0, cv=3)
+    assert str(result).count("(accuracy") == 1
+    assert not any("(accuracy" in str(each) for each in (*result.folds, *result.segments.values()))
 
 
 @pytest.mark.parametrize("cv", [None, 3])

@@ -79,4 +79,4 @@ def _of_steps(changes: Changes) -> str:
         for verdict, text in said.items()
         if (own := labels[verdict])
     ]
-    return f"Against the step before, {'; '.join(parts)}."
+    return f"Each against the step before it: {'; '.join(parts)}."

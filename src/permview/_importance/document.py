@@ -85,7 +85,7 @@ def _top(record: Record, top: int, caption: str) -> Table:
     shown = _with_sets(record, features, top)
     effects = (shown["importance"] - record.neutral).fillna(0.0)
     shares = (effects / (effects.abs().max() or 1.0)).tolist()
-    rest = and_more(len(frame) - len(features), "feature")
+    rest = and_more(len(frame) - len(features), "pair" if record.method.pairs else "feature")
     return Table(_columns(record, shown), caption, [rest, *_table_notes(record)], shares)
 
 

@@ -126,7 +126,10 @@ class Record:
     by: str = ""
     """The name of the column behind the `segments`, if it has one."""
     own_score: tuple[str, float] | None = None
-    """The name and value of the model's own ``score``, if the default metric is another."""
+    """The name and value of the model's own ``score``, if the default metric is another.
+
+    Folds and segments have none.
+    """
     provenance: Provenance = ()
     negligible: float = NEGLIGIBLE
     """A share of the longest bar. It is 0 in results from before there was such a verdict."""
@@ -194,15 +197,20 @@ class Record:
         if self.error_shares:
             return found
         longest = np.max(estimates.mean - self.neutral, where=found != "pending", initial=0)
-        in_set = np.zeros(len(found), dtype=bool)
         if sets := self.sets:
             own = sets.estimates[self.metrics.index(estimates.metric)]
             longest = np.nanmax([longest, *(own.mean - self.neutral)])
-            helping = compress(sets.members, sets.verdicts(own) == "helps")
-            in_set = np.isin(self.names, list(chain(*helping)))
+        in_set = self.in_set_that(estimates.metric, "helps", "harms")
         reach = np.maximum(estimates.high - self.neutral, self.neutral - estimates.low)
         is_small = (reach < self.negligible * longest) & ~np.isnan(estimates.p_value) & ~in_set
         return np.where((found == "unclear") & is_small, "negligible", found)
+
+    def in_set_that(self, metric: str, *verdicts: str) -> Array:
+        """Of each feature: whether it is a member of a set with one of these verdicts."""
+        if (sets := self.sets) is None:
+            return np.zeros(len(self.names), dtype=bool)
+        chosen = np.isin(sets.verdicts(sets.estimates[self.metrics.index(metric)]), verdicts)
+        return np.isin(self.names, list(chain(*compress(sets.members, chosen))))
 
     def _clear_verdicts(self, estimates: Estimates) -> Array:
         effects, p_values = estimates.mean - self.neutral, estimates.p_value
@@ -214,21 +222,31 @@ class Record:
     def shown_sets(self) -> list[int]:
         """The positions in `sets` of those to draw as one bar, under the first metric.
 
-        They are the smallest that help, so none overlap. A loose set is left out if members that
-        help on their own explain half of it. While the run goes on, it is the sets of twins.
+        They are the smallest that help, and then the smallest that harm among the other features.
+        So none overlap. While the run goes on, it is the sets of twins.
         """
         if (sets := self.sets) is None:
             return []
+        helping = self._smallest_sets(sets, "helps")
+        taken = set(chain(*(sets.members[at] for at in helping)))
+        harming = self._smallest_sets(sets, "harms")
+        return helping + [at for at in harming if taken.isdisjoint(sets.members[at])]
+
+    def _smallest_sets(self, sets: "Record", verdict: str) -> list[int]:
+        """A loose set is left out if members with this verdict of their own explain half of it."""
         verdicts, effects = sets.verdicts(sets.first), sets.first.mean - self.neutral
-        singles = np.where(self.verdicts(self.first) == "helps", self.first.mean - self.neutral, 0)
-        alone = dict(zip(self.names, singles, strict=True))
+        singles = np.where(self.verdicts(self.first) == verdict, self.first.mean - self.neutral, 0)
+        alone = dict(zip(self.names, np.abs(singles), strict=True))
+        is_early = (verdict == "helps") & (verdicts == "pending") & (effects > 0)
         chosen = {
-            at: set(sets.members[at])
-            for at, is_twins in enumerate(sets.are_twins)
-            if (is_twins and verdicts[at] == "pending" and effects[at] > 0)
+            at: set(members)
+            for at, (members, are_twins) in enumerate(
+                zip(sets.members, sets.are_twins, strict=True)
+            )
+            if (are_twins and is_early[at])
             or (
-                verdicts[at] == "helps"
-                and (is_twins or 2 * sum(map(alone.__getitem__, sets.members[at])) < effects[at])
+                verdicts[at] == verdict
+                and (are_twins or 2 * sum(map(alone.__getitem__, members)) < abs(effects[at]))
             )
         }
         return [at for at, own in chosen.items() if not any(each < own for each in chosen.values())]

@@ -21,7 +21,7 @@ from permview._metrics.base import binned
 _FEWEST_ROWS, _MOST_ROWS = 40, 2_000
 _FEWEST_IN_CLASS, _MOST_CLASSES = 10, 10
 _MOST_COLUMNS = 200
-_MOST_TWINS = 3
+_MOST_TWINS, _MOST_LAGS = 3, 100
 
 
 class _Limits(NamedTuple):
@@ -75,6 +75,8 @@ def _leak(
         return
     limits, strength = _AUC if is_classification else _R2, _Strength(table, y, is_classification)
     own = {at: strength.of(at) for at in islice(dict.fromkeys(suspects), _MOST_COLUMNS)}
+    if not is_classification:
+        own = {at: s for at, s in own.items() if s < limits.strong or not _is_lag(table, at, y)}
     if (best := max(own.values(), default=0)) < limits.strong:
         return
     rest = islice((at for at in range(table.width) if at not in own), _MOST_COLUMNS)
@@ -94,6 +96,14 @@ def _leak(
             f"alone ({limits.name} {best:.2f}), as a column that leaks it would. "
             f"Check that you know {it(names)} before the outcome.",
         )
+
+
+def _is_lag(table: Table, position: int, y: Array) -> bool:
+    """Whether a column is y from some rows earlier, which is known before the outcome."""
+    if (values := ordered_values(table.column(position))) is None or np.array_equal(values, y):
+        return False
+    lags = np.flatnonzero(y[-2 : len(y) // 2 : -1] == values[-1])[:_MOST_LAGS] + 1
+    return any(np.array_equal(values[lag:], y[:-lag]) for lag in lags)
 
 
 class _Strength:

@@ -41,14 +41,13 @@ class Recorder:
         blank = replace(
             blank_record(inputs.rows, inputs.features),
             method=plan.description,
-            own_score=inputs.scoring.own_score,
             by_metric=inputs.scoring.is_several,
         )
         self._weights = [
             _weights(each, plan, weights, blank) for each in inputs.scoring.outputs.parts
         ]
         own = mean_weights(self._weights) if inputs.tested else self._weights[0]
-        self._blank = replace(blank, weights=own)
+        self._blank, self._own_score = replace(blank, weights=own), inputs.scoring.own_score
         self.baselines, n = Baselines(inputs, units), len(inputs.scoring.metrics)
         self._of_baseline = {
             each: self.baselines.fields(each, at % n) for at, each in enumerate(self._accumulators)
@@ -71,7 +70,7 @@ class Recorder:
             len(self._inputs.features),
             replace(self._blank, engine=engine, order=state.taken),
         )
-        record = self._with_segments(blank, state.tallies[:n])
+        record = replace(self._with_segments(blank, state.tallies[:n]), own_score=self._own_score)
         if not state.sets:
             return record
         of_sets = replace(

@@ -33,7 +33,13 @@ def leak(facts: Facts) -> Iterator[Finding]:
 
 def harms(facts: Facts) -> Iterator[Finding]:
     # A harm twenty times smaller than the best feature's help is not worth a refit.
-    if names := facts.names((facts.verdicts == "harms") & (facts.effects < -facts.longest / 20)):
+    record, notable = facts.record, -facts.longest / 20
+    harming = (facts.verdicts == "harms") & (facts.effects < notable)
+    if facts.labelled and (sets := record.sets):
+        for at in record.shown_sets():
+            if sets.first.mean[at] - sets.neutral < notable:
+                harming |= np.isin(record.names, sets.members[at])
+    if names := facts.names(harming):
         if facts.lacks_skill:
             step = (
                 "Where a model scores below a constant guess, even its best features can look "

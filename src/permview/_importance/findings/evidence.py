@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, compress
 
 import numpy as np
 import pandas as pd
@@ -113,9 +112,7 @@ class Facts:
 
     @cached_property
     def in_helping_set(self) -> Array:
-        sets = self.record.sets
-        helping = compress(sets.members, sets.verdicts(sets.first) == "helps") if sets else ()
-        return np.isin(self.record.names, list(chain(*helping)))
+        return self.record.in_set_that(self.estimates.metric, "helps")
 
     @property
     def quiet(self) -> Array:
