@@ -121,12 +121,14 @@ def test_known_values(engine):
     X, y = load_breast_cancer(return_X_y=True)
     X, X_test, y, y_test = train_test_split(X, y, random_state=42)
     tree = DecisionTreeClassifier(max_depth=5, random_state=42).fit(X, y)
-    result = permview.importance(tree, X_test, y_test, n_repeats="exact", engine=engine)
+    result = permview.importance(
+        tree, X_test, y_test, n_repeats="exact", engine=engine, scoring="accuracy"
+    )
     assert round(result.importances_mean.max(), 4) == 0.2499
 
     X, y = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), [0, 1, 1, 0]
     xor = DecisionTreeClassifier().fit(X, y)
-    result = permview.importance(xor, X, y, n_repeats="exact", engine=engine)
+    result = permview.importance(xor, X, y, n_repeats="exact", engine=engine, scoring="accuracy")
     assert result.importances_mean.tolist() == [0.5, 0.5]
 
 
