@@ -59,7 +59,8 @@ def test_a_finished_run_shows_its_numbers_weights_and_verdicts(lab):
     expect(widget.marks("values")).to_have_text(values)
     expect(widget.marks("weights")).to_have_text([f"{weight:.4f}" for weight in frame["weight"]])
     expect(widget.marks("notes").last).to_have_text("harms")
-    expect(widget.root).to_contain_text(f"accuracy {lab.python(value='w.snapshot.baseline'):.3f}")
+    baseline, own = lab.python(value="[w.snapshot.baseline, forest.score(X, y)]")
+    expect(widget.root).to_contain_text(f"D² Brier score {baseline:.3f} (accuracy {own:.3f})")
 
     widget.row("income").hover()
     expect(widget.root.locator(".pv-tip")).to_contain_text("helps")
@@ -77,7 +78,7 @@ def test_the_metric_switch_and_the_exact_button(lab):
 
     widget.button("Exact").click()
     expect(widget.root).to_contain_text("Exact permutation importance")
-    exact = "permview.importance(forest, X, y, n_repeats='exact').importances"
+    exact = "permview.importance(forest, X, y, scoring=None, n_repeats='exact').importances"
     assert lab.python(value=f"bool(np.allclose(w.result().importances, {exact}))")
 
 

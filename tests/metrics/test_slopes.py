@@ -45,7 +45,7 @@ def test_slopes_equal_those_of_scikit_learns_score(task, name):
 
 def test_the_interval_of_an_auc_hardly_depends_on_the_seed():
     X, y = numbers("binary", n=1000)
-    options = {"scoring": "roc_auc", "features": [0]}
+    options = {"scoring": "roc_auc", "features": [0], "n_repeats": 20}
     frames = [
         permview.importance(
             lambda rows: rows[:, :2].sum(axis=1), X, y, random_state=seed, **options
