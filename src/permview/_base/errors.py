@@ -33,3 +33,12 @@ def nearest(wrong: object, valid: Iterable[object]) -> str:
 def error_text(error: BaseException) -> str:
     """An error's type, message and notes, on one line."""
     return " ".join([f"{type(error).__name__}: {error}", *getattr(error, "__notes__", ())])
+
+
+def check_format(name: str, saved: int, newest: int) -> None:
+    """Refuse a pickle of the class `name` that a later release wrote."""
+    if saved > newest:
+        raise ValueError(
+            f"This {name} object was saved in format {saved}, and this permview reads up to "
+            f"format {newest}. Upgrade permview."
+        )

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from permview._base.errors import check_format
 from permview._base.finding import Finding
 from permview._base.provenance import Provenance
 from permview._base.types import Floats, Status
@@ -164,11 +165,7 @@ def dump(curves: Curves) -> dict[str, Any]:
 
 
 def load(state: dict[str, Any]) -> Curves:
-    if state["format"] > FORMAT:
-        raise ValueError(
-            f"These Effects were saved in format {state['format']}, and this permview reads up to "
-            f"format {FORMAT}. Upgrade permview."
-        )
+    check_format("Effects", state["format"], FORMAT)
     fields = state["curves"]
     nested = {
         "curves": tuple(map(_curve, fields["curves"])),

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from permview._base.errors import check_format
 from permview._base.finding import Finding
 from permview._base.types import Description, Weights
 from permview._importance.record import Estimates, Record, Subject
@@ -21,11 +22,7 @@ def dump(record: Record) -> dict[str, Any]:
 
 
 def load(state: dict[str, Any]) -> Record:
-    if state["format"] > FORMAT:
-        raise ValueError(
-            f"This Result was saved in format {state['format']}, and this permview reads up to "
-            f"format {FORMAT}. Upgrade permview."
-        )
+    check_format("Result", state["format"], FORMAT)
     record = _record(state["record"] if state["format"] > 1 else _from_format_1(state["record"]))
     return record if state["format"] > 2 else _from_format_2(record)
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import pandas as pd
 
+from permview._base.errors import check_format
 from permview._base.finding import Finding
 from permview._base.provenance import Provenance
 from permview._base.types import Interval, Status
@@ -130,11 +131,7 @@ class SelectionRecord:
 
     @classmethod
     def load(cls, state: dict[str, Any]) -> Self:
-        if state["format"] > FORMAT:
-            raise ValueError(
-                f"This Selection was saved in format {state['format']}, and this permview reads "
-                f"up to format {FORMAT}. Upgrade permview."
-            )
+        check_format("Selection", state["format"], FORMAT)
         flat = cls(**state["pruning"])
         if state["format"] == 1:  # the defaults of the later fields mark the same size as it did
             names = (name if isinstance(name, str) else None for name in flat.columns)

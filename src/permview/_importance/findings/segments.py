@@ -61,7 +61,10 @@ def _scaled(estimates: Estimates, factor: float, error: float, record: Record) -
 
 
 def _chance(high: Estimates, low: Estimates, confidence: float) -> Floats:
-    """The one-sided p-value that `high` is the larger, from the facing halves of the intervals."""
+    """The one-sided p-value that `high` is the larger.
+
+    Its error comes from the lower half-width of `high` and the upper half-width of `low`.
+    """
     with np.errstate(divide="ignore", invalid="ignore"):
         level = (1 + confidence) / 2
         down = np.nan_to_num((high.mean - high.low) / stdtrit(high.df, level)) ** 2
