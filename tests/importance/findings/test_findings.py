@@ -136,6 +136,17 @@ def test_unused_weight():
     assert "unused_weight" not in held_out(pruned, X, y > 0)
 
 
+def test_a_column_that_has_outgrown_the_trees_is_explained():
+    X, y = linear()
+    X["year"], y = np.arange(len(X)), y + np.arange(len(X)) / 100
+    forest = RandomForestRegressor(10, random_state=0)
+    finding = held_out(forest, X, y)["unused_weight"]
+    assert finding.features == ("year",) and "beyond the range" in finding.message
+    assert "noise" not in finding.message
+    order = np.random.default_rng(0).permutation(len(X))
+    assert "unused_weight" not in held_out(forest, X.iloc[order], np.asarray(y)[order])
+
+
 def test_a_large_coefficient_on_a_small_unit_is_blamed_on_the_unit():
     X, y = linear()
     kinds = held_out(LinearRegression(), X.assign(c=X["c"] / 1e4), y)

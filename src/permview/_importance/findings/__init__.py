@@ -29,6 +29,7 @@ _CHECKS = (
     effects.harms,
     twins.twins,
     scores.perfect_baseline,
+    effects.beyond_splits,
     effects.unused_weight,
     effects.unsettled,
 )

@@ -9,6 +9,7 @@ from permview._adapters.data.columns import ordered_values
 from permview._adapters.models.wrappers import take_apart
 from permview._adapters.weights.own import read
 from permview._base.finding import Finding, it, listed, with_tip
+from permview._base.types import Array
 from permview._importance.findings.evidence import Facts
 from permview._inputs.leaks import find_leak
 
@@ -99,7 +100,7 @@ def unused_weight(facts: Facts) -> Iterator[Finding]:
     # The whole interval must lie far below what the weight promises.
     promised = facts.largest * sizes / (sizes.max() or 1)
     slight = ~facts.estimates.changed | (facts.estimates.high - facts.record.neutral < promised / 3)
-    unused = heavy & slight & facts.quiet & ~facts.in_helping_set
+    unused = heavy & slight & facts.quiet & ~facts.in_helping_set & ~_are_beyond_splits(facts)
     unused[unused] = [not _is_sum_of_dummies(facts, at) for at in np.flatnonzero(unused).tolist()]
     if names := facts.names(unused):
         if own.label.startswith("coefficient"):
@@ -114,6 +115,29 @@ def unused_weight(facts: Facts) -> Iterator[Finding]:
             names,
             f"The model's own weights rate {listed(names)} highly, but shuffling {it(names)} "
             f"costs little or nothing. {reason}",
+        )
+
+
+def _are_beyond_splits(facts: Facts) -> Array:
+    """Of each feature: whether trees split on it, yet no shuffle changes a prediction."""
+    own, evidence = facts.record.weights, facts.evidence
+    ignored = facts.measured & ~facts.estimates.changed
+    ignored[list(facts.stuck)] = False
+    sees_all = not evidence.is_classification or facts.estimates.scorer == "d2_brier_score"
+    is_plain = evidence.shuffle._uniform and not facts.refits and not facts.record.order
+    if own.values is None or own.label not in ("gain", "impurity") or not (sees_all and is_plain):
+        return np.zeros_like(ignored)
+    return np.asarray(ignored & (own.values > 0.03 * own.values.sum()))
+
+
+def beyond_splits(facts: Facts) -> Iterator[Finding]:
+    if names := facts.names(_are_beyond_splits(facts)):
+        yield Finding(
+            "unused_weight",
+            names,
+            f"The model learned from {listed(names)}, but treats all test values alike, as trees "
+            "do beyond the range that they were trained on. Replace a column that grows with "
+            "time by its change.",
         )
 
 
