@@ -63,7 +63,7 @@ def test_a_finished_run_shows_its_numbers_weights_and_verdicts(lab):
     expect(widget.root).to_contain_text(f"D² Brier score {baseline:.3f} (accuracy {own:.3f})")
 
     widget.row("income").hover()
-    expect(widget.root.locator(".pv-tip")).to_contain_text("helps")
+    expect(widget.root.locator(".pv-tip:visible")).to_contain_text("helps")
     widget.button("More").click()
     expect(widget.status).to_have_text("Done · 25 repeats")
 
