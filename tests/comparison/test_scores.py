@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import fbeta_score, make_scorer, roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
+from sklearn.tree import DecisionTreeRegressor
 
 import permview
 from tests.samples import numbers
@@ -197,3 +198,19 @@ def test_segments_are_compared_as_their_rows_would_be(scoring):
         welch = stats.ttest_ind(losses[inside], losses[~inside], equal_var=False)
         low, high = welch.confidence_interval()
         np.testing.assert_allclose([row.low, row.high], [low, high], atol=0.2 * (high - low))
+
+
+def test_dropping_the_id_that_kept_groups_in_one_fold_is_not_called_better():
+    rng = np.random.default_rng(0)
+    ids = rng.integers(0, 100, 800)
+    table = pd.DataFrame({"customer_id": ids, "a": rng.normal(size=100)[ids]})
+    y = 2 * rng.normal(size=100)[ids] + 0.3 * rng.normal(size=800)
+    raw, no_id = (
+        permview.importance(DecisionTreeRegressor(random_state=0), each, y, cv=5, n_repeats=2)
+        for each in (table, table[["a"]])
+    )
+    comparison = permview.compare(raw=raw, no_id=no_id)
+    score = comparison.scores().iloc[1]
+    assert score.low > 0 and score.verdict == "unclear" and "same clusters" in repr(comparison)
+    with pytest.raises(TypeError, match="Pickle the results"):
+        pickle.dumps(comparison)

@@ -116,3 +116,10 @@ def test_shares_are_weighted():
     grid = result._record.curves[2].grid
     assert grid.shares[grid.places < 50].sum() == pytest.approx(0.1)
     assert grid.histogram[:12].sum() == pytest.approx(0.1, abs=0.01)
+
+
+def test_no_value_stands_out_for_having_avoided_a_row():
+    salaries = np.random.default_rng(0).integers(30, 200, 150) * 1000.0
+    values = permview.effects(lambda X: X[:, 0], salaries[:, None]).to_frame().value
+    others = values[~values.isin(salaries)]
+    assert len(others) > 20 and (others % 1000 != 0).all()

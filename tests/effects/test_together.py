@@ -187,3 +187,24 @@ def test_a_leak_is_named():
     X = RAW[["income", "debt"]].assign(paid=Y + RNG.normal(0, 0.01, N))
     result = permview.effects(MODELS["linear"].fit(X, Y), X, y=Y)
     assert (result.findings[0].kind, result.findings[0].features) == ("leak", ("paid",))
+
+
+def test_a_segment_keeps_its_own_column_and_gives_its_own_donors():
+    rng = np.random.default_rng(1)
+    male = rng.random(900) < 0.5
+    X = pd.DataFrame({"height": 165 + 14 * male + 5 * rng.normal(size=900), "male": male * 1})
+    frame = permview.effects(lambda X: X.height / 10 - 5 * X.male, X, by="male").to_frame(
+        segments=True
+    )
+    own = frame[(frame.feature == "height") & frame.segment.notna()]
+    wanted = own.value.astype(float) / 10 - 5 * own.segment.astype(int)
+    np.testing.assert_allclose(own.together, wanted)
+
+    kind = rng.choice(list("abc"), 900)
+    X = pd.get_dummies(pd.DataFrame({"k": kind}), drop_first=True).assign(x=0.0)
+    is_city = rng.random(900) < np.where(kind == "c", 0.9, 0.1)
+    frame = permview.effects(lambda X: X.k_b + 3.0 * X.k_c, X, by=is_city).to_frame(segments=True)
+    for city in (False, True):
+        own = frame[(frame.feature == "k_b") & (frame.segment == city)]
+        wanted = (X.k_b + 3.0 * X.k_c)[is_city == city].groupby(X.k_b).mean()
+        np.testing.assert_allclose(own.together, wanted, atol=0.15)

@@ -210,3 +210,19 @@ def test_a_segment_of_one_class_is_on_the_scale_of_all_rows():
 
     assert result.segments[1].baseline == pytest.approx(score(X))
     np.testing.assert_allclose(result.segments[1].importances, naive.importances(score, X, 2))
+
+
+@pytest.mark.parametrize("as_periods", [False, True])
+def test_no_band_is_named_by_one_rows_date(as_periods):
+    days = pd.date_range("1950", periods=150, freq="97D")
+    by = days.to_period("D") if as_periods else days
+    names = " ".join(permview.importance(MODEL, X, Y, by=by, n_repeats=2).segments)
+    assert names.startswith("before 19") and not any(f"{day:%F}" in names for day in days)
+
+
+def test_a_segment_of_one_class_among_others_is_told():
+    X, y = numbers("binary")
+    model = LogisticRegression().fit(X, y)
+    for by, n_findings in ((np.where((y == 1) & (X[:, 1] > 0), "all", "mixed"), 1), (y, 0)):
+        findings = permview.importance(model, X, y, by=by, n_repeats=2).findings
+        assert sum(each.kind == "one_class" for each in findings) == n_findings

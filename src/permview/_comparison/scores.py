@@ -149,6 +149,12 @@ def _doubt(record: Record, reference: Record) -> str:
     """Why a difference between scores that are not paired may say nothing of the models."""
     new, old = record.first.subject, reference.first.subject
     if new and old:
+        grouping = {(each.n_clusters, each.first.assumed) for each in (record, reference)}
+        if record.folds and reference.folds and new.y == old.y and len(grouping) > 1:
+            return (
+                "the folds keep different rows together, which alone changes a score. Give both "
+                "the same clusters"
+            )
         is_reweighted = new.y == old.y and new.weights != old.weights
         return "the rows' weights differ, so no model is called better" * is_reweighted
     if record.n_rows == reference.n_rows:

@@ -53,8 +53,8 @@ def document(curves: Curves, full: bool) -> Document:
         tables=tables,
         findings=[finding.message for finding in curves.findings],
         measured=[
-            f"The {words.summary(curves)}, with one feature at a time set to values that occur "
-            "in the data. The other features keep their own values"
+            f"The {words.summary(curves)}, with one feature at a time set to values across "
+            "its range. The other features keep their own values"
             f"{', except those that are tied to it' if is_tied else ''}.",
             "A pair's surface sets two features at once. All others keep their own values."
             if curves.surfaces

@@ -166,8 +166,7 @@ def _rounded(
     gaps = np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps)).clip(
         max=np.ptp(distinct) / 4
     )
-    places = map(rounder.near, targets[~is_own].tolist(), gaps[~is_own].tolist())
-    return [rounder.cell(place) for place in places if place is not None]
+    return list(map(rounder.cell, rounder.near(targets[~is_own], gaps[~is_own])))
 
 
 def _histogram(distinct: Floats, weights: Array, chosen: Floats) -> Floats:

@@ -242,6 +242,7 @@ class EffectsJob(Job[Curves]):
         source, name = self._source, axis.feature.name
         _check_finite(found.mean, repr(name), "features")
         grid = axis.grid if group.rows is None else _within(axis, group.rows, source.weights)
+        mover = mover if group.rows is None else mover.within(group.rows)
         moved = self._moved(group, mover) if tie.columns else None
         is_share = source.models[0].quantity in ("probability", "share")
         curve = summarised(name, grid, found, moved, group.n_rows, is_share)

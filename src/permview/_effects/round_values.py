@@ -32,8 +32,25 @@ class Rounder:
         self._unit = max(fits, default=0.0 if scale == "number" else _DAYS[0])
         """What the column is recorded in, such as whole numbers or days. 0 if it has all digits."""
 
-    def near(self, target: float, gap: float) -> float | None:
-        """A round place within about `gap`, of the column's own kind, that is no row's own."""
+    def near(self, targets: Floats, gaps: Floats) -> list[float]:
+        """For each target, a round place within about its gap that is no row's own, if any is.
+
+        All are nudged alike if they can be. One that stood out would tell of a row beside it.
+        """
+        places = np.array([*map(self._choices, targets.tolist(), gaps.tolist())])
+        held = np.vectorize(self._n_rows, [float])(places)
+        held[(places < self._distinct[0]) | (places > self._distinct[-1])] = np.nan
+        is_safe = (held == 0) | (held >= FEWEST_ROWS)
+        suits_all = (is_safe | np.isnan(held)).all(axis=0)
+        is_nudge = np.arange(places.shape[1]) < len(_NUDGES)
+        # The last choice is a fraction. For times it is a whole day or hour, which names nobody.
+        last = held == 0 if self._scale == "number" else held >= 0
+        rank = np.select([is_safe & suits_all, is_safe & is_nudge, held > 1, last], [4, 3, 2, 1])
+        chosen = places[np.arange(len(places)), rank.argmax(axis=1)]
+        return list(chosen[rank.any(axis=1)].tolist())
+
+    def _choices(self, target: float, gap: float) -> Floats:
+        """A round place of the column's own kind, then its nudges, then any fractions."""
         step = max(self._step(gap), self._unit)
         start = round(target / step) * step
         places = start + _NUDGES * max(step / 10 if self._scale == "number" else 0, self._unit)
@@ -45,15 +62,7 @@ class Rounder:
             places = np.array(
                 [round(each, digits) for each in np.append(places, fractions).tolist()]
             )
-        held = np.array([self._n_rows(each) for each in places], dtype=float)
-        held[(places < self._distinct[0]) | (places > self._distinct[-1])] = np.nan
-        is_nudge = np.arange(len(places)) < len(_NUDGES)
-        # The last choice is a fraction. For times it is a whole day or hour, which names nobody.
-        last = held == 0 if self._scale == "number" else held >= 0
-        for allowed in (is_nudge & ((held == 0) | (held >= FEWEST_ROWS)), held > 1, last):
-            if allowed.any():
-                return float(places[allowed.argmax()])
-        return None
+        return np.asarray(places)
 
     def cell(self, place: float) -> Any:
         """`place` as a value of the column's type."""

@@ -1,5 +1,6 @@
 """Builds rows in which a feature has a grid's value, and its tied columns have moved with it."""
 
+import copy
 from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 from permview._adapters.data import Swap, Table
 from permview._adapters.data.columns import ordered_values
 from permview._adapters.data.extended import extended
-from permview._base.types import Floats, Indices
+from permview._base.types import Columns, Floats, Indices
 from permview._effects.formulas import Formula
 from permview._effects.grid import Axis
 from permview._effects.layout import mixed
@@ -38,6 +39,21 @@ class Mover:
         """The feature and its tied columns, if `donors` can give them. Else `tables` is needed."""
         self._keys = cache(lambda column: sort_keys(table.column(column)))
         self._order = cache(lambda column: np.argsort(self._keys(column)[:n_rows], kind="stable"))
+        self._segment: Indices | None = None
+        self._held: Columns = ()
+        """The related columns that stay as they are."""
+
+    def within(self, rows: Indices) -> "Mover":
+        """For a segment. Its own rows are the donors, and what is the same in them all stays so."""
+
+        def is_constant(column: int) -> bool:
+            return len(np.unique(self._keys(column)[rows])) == 1
+
+        twin = copy.copy(self)
+        if not all(map(is_constant, self._axis.feature.columns)):
+            twin._segment, twin._held = rows, tuple(filter(is_constant, self._tie.related))
+            twin.donated = () if twin._held else self.donated
+        return twin
 
     def tables(self, rows: Indices, stacked: bool) -> Iterator[tuple[int, Any]]:
         """`rows` again for each value of the grid. Each table comes with how many values it has."""
@@ -54,23 +70,36 @@ class Mover:
         return (np.resize(self._near(at), n_rows) for at in range(len(self._axis.donors)))
 
     def _near(self, at: int) -> Indices:
+        """From the segment, unless it has no such value."""
+        found = () if self._segment is None else self._near_among(at, self._segment)
+        found = found if len(found) else self._near_among(at, None)
+        return np.random.default_rng(at).permutation(found)
+
+    def _near_among(self, at: int, rows: Indices | None) -> Indices:
         """The rows that have the grid's value, or else as many just below it as just above."""
         axis, column = self._axis, self._axis.feature.columns[0]
-        found = np.flatnonzero(axis.nearest == at)
-        if axis.grid.scale != "category" and at < len(axis.grid.places):
-            keys, order = self._keys(column), self._order(column)
-            order, value = order[np.isfinite(keys[order])], keys[axis.donors[at]]
-            low, high = np.searchsorted(keys[order], [value, np.nextafter(value, np.inf)])
-            room = min(low, len(order) - high, len(order) // 20)
-            reach = 0 if high - low >= FEWEST_ROWS else np.clip(room, *_NEAR_ROWS)
-            found = order[max(low - reach, 0) : high + reach]
-        return np.random.default_rng(at).permutation(found)
+        if axis.grid.scale == "category" or at >= len(axis.grid.places):
+            return (
+                np.flatnonzero(axis.nearest == at)
+                if rows is None
+                else rows[axis.nearest[rows] == at]
+            )
+        keys, order = self._keys(column), self._order(column)
+        order = order if rows is None else order[np.isin(order, rows)]
+        order, value = order[np.isfinite(keys[order])], keys[axis.donors[at]]
+        low, high = np.searchsorted(keys[order], [value, np.nextafter(value, np.inf)])
+        if rows is not None and low == high and low in (0, len(order)):
+            return order[:0]
+        room = min(low, len(order) - high, len(order) // 20)
+        reach = 0 if high - low >= FEWEST_ROWS else np.clip(room, *_NEAR_ROWS)
+        return order[max(low - reach, 0) : high + reach]
 
     def _build(self, rows: Indices, exact: Indices, near: Indices) -> Any:
         # Related columns fit only their own row's value of the feature, so that comes with them.
-        donors = near if self._tie.related else exact
+        donors = exact if self._held == self._tie.related else near
         given = (*self._axis.feature.columns, *self._tie.related)
         moved = {at: _Moved(donors, self._keys(at)[donors]) for at in given}
+        moved |= {at: _Moved(rows, self._keys(at)[rows]) for at in self._held}
         for at, source in self._tie.derived:
             if isinstance(source, Formula):
                 moved[at] = self._by_formula(at, source, moved, rows, near)

@@ -53,9 +53,9 @@ def _number_between(low: float, high: float) -> str:
 
 
 def _time_between(low: Any, high: Any) -> str:
-    """The roundest time after `low` and up to `high`. It names a day or an hour, not a row."""
+    """The roundest time between them. It is `high` only if that is the very next day or hour."""
     if isinstance(low, pd.Period):
-        return str(low + 1)
+        return str(low + ((high - low).n + 1) // 2)
     if isinstance(low, time):
         low, high = (datetime.combine(date(2000, 1, 1), each) for each in (low, high))
         return _time_between(low, high).removeprefix("2000-01-01 ")
@@ -63,7 +63,7 @@ def _time_between(low: Any, high: Any) -> str:
     low, high = kind(low), kind(high)
     if kind is pd.Timestamp:
         low, high = low.tz_localize(None), high.tz_localize(None)
-    floors = (high.floor(unit) for unit in _TIME_UNITS)
+    floors = (each.floor(unit) for unit in _TIME_UNITS for each in (low + (high - low) / 2, high))
     return _text(next((each for each in floors if each > low), high), 0)
 
 

@@ -68,13 +68,14 @@ class Scoring:
     def _bind_all(self, rows: Rows) -> None:
         self.findings: list[Finding] = []
         self.metrics = self._bind(None)
-        self.segments: dict[Any, list[BoundMetric]] = {}
+        self.segments: dict[Any, list[InSegment]] = {}
         if rows.segments:
             self._bind_segments(rows.segments.labels, rows.segments.codes)
         self.all_metrics = [*self.metrics, *chain(*self.segments.values())]
         """Those of all rows, and then those of each segment."""
         self.responses = list(dict.fromkeys(chain(*(each.methods for each in self.all_metrics))))
         self.findings += [*self.outputs.doubts(self.responses), *self._folds_left_out()]
+        self.findings += self._one_class()
         self.findings = list(one_of_each_kind(self.findings))
 
     @property
@@ -137,6 +138,19 @@ class Scoring:
             which = f"Segments {some(names)} are" if names[1:] else f"Segment {names[0]!r} is"
             message = with_tip(f"{which} left out, as the metric fails there.", f"{cause}.")
             self.findings.append(Finding("segment_left_out", (), message))
+
+    def _one_class(self) -> list[Finding]:
+        """If every segment has one class, they all share a scale."""
+        names = [
+            label
+            for label, own in self.segments.items()
+            if any(isinstance(inner := each.inner, D2Brier) and inner.borrows_scale for each in own)
+        ]
+        message = (
+            f"All rows of {some(names)} are of one class, so D² there takes the scale of the whole "
+            "table. It cannot be set against that of the other segments."
+        )
+        return [Finding("one_class", (), message)] if 0 < len(names) < len(self.segments) else []
 
     def _folds_left_out(self) -> list[Finding]:
         return [

@@ -63,7 +63,9 @@ class D2Brier(Brier):
         self._n_classes = len(targets.classes)
         self._of_all = self._of_guess(Draws.unshuffled(len(self.y)))
         self._mean = float(np.average(self._of_all[0], weights=self.weights))
-        if not self._mean and targets.whole:  # a segment of one class takes the scale of all rows
+        self.borrows_scale = not self._mean
+        """A segment of one class takes the scale of all rows."""
+        if self.borrows_scale and targets.whole:
             self._mean = D2Brier(targets.whole)._mean
             self._of_all = np.full(self._of_all.shape, self._mean)
         if not self._mean:

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, NoReturn, TypeVar
 
 import anywidget
 import pandas as pd
@@ -63,6 +63,9 @@ class BaseWidget(anywidget.AnyWidget, Generic[Data]):
         traits = bundle.traits(self._host.shares_models)
         super().__init__(_state=self._current_state(self._data()), **traits)
         self.on_msg(BaseWidget._receive)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("A widget cannot be pickled. Pickle the results that it shows.")
 
     def close(self) -> None:
         """Remove the widget. Its static picture stays."""
