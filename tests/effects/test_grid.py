@@ -122,4 +122,4 @@ def test_no_value_stands_out_for_having_avoided_a_row():
     salaries = np.random.default_rng(0).integers(30, 200, 150) * 1000.0
     values = permview.effects(lambda X: X[:, 0], salaries[:, None]).to_frame().value
     others = values[~values.isin(salaries)]
-    assert len(others) > 20 and (others % 1000 != 0).all()
+    assert len(others) > 15 and (others % 5000).nunique() == 1

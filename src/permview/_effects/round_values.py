@@ -31,6 +31,10 @@ class Rounder:
         fits = [unit for unit in units if unit <= 1 and self._are_multiples(distinct, unit)]
         self._unit = max(fits, default=0.0 if scale == "number" else _DAYS[0])
         """What the column is recorded in, such as whole numbers or days. 0 if it has all digits."""
+        tens = 10.0 ** np.arange(1, 10) if scale == "number" else ()
+        coarse = max((each for each in tens if not (distinct % each).any()), default=0.0)
+        self._least_gap = min(5 * coarse, float(np.ptp(distinct)) / 4)
+        """Rounding to thousands would not hide a salary that is in whole thousands."""
 
     def near(self, targets: Floats, gaps: Floats) -> list[float]:
         """For each target, a round place within about its gap that is no row's own, if any is.
@@ -51,7 +55,7 @@ class Rounder:
 
     def _choices(self, target: float, gap: float) -> Floats:
         """A round place of the column's own kind, then its nudges, then any fractions."""
-        step = max(self._step(gap), self._unit)
+        step = max(self._step(max(gap, self._least_gap)), self._unit)
         start = round(target / step) * step
         places = start + _NUDGES * max(step / 10 if self._scale == "number" else 0, self._unit)
         if self._scale == "number":
