@@ -16,7 +16,7 @@ from permview._widget.base import BaseWidget, Data
 from permview._widget.messages import Reply
 
 
-class _Names(traitlets.List[str]):
+class _Names(traitlets.List):  # type: ignore[type-arg]  # not generic in Colab's traitlets
     """A list that can be set from any collection of names, such as an Index or a Series."""
 
     def validate(self, obj: Any, value: Any) -> Any:
