@@ -10,9 +10,10 @@ import pandas as pd
 from permview._adapters.data import Table
 from permview._adapters.data.columns import ordered_values
 from permview._adapters.data.features import Feature
+from permview._base.privacy import FEWEST_ROWS
 from permview._base.types import Array, Floats, Indices
 from permview._effects.record import Grid, Scale
-from permview._effects.round_values import FEWEST_ROWS, Rounder
+from permview._effects.round_values import Rounder
 
 _TAIL = 0.01
 """The share of values at each end that a grid leaves out, lest an outlier squeeze the rest."""

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from permview._base.privacy import FEWEST_ROWS
 from permview._base.types import Array, Floats
 from permview._effects.record import Scale
 
-FEWEST_ROWS = 5
-"""A value that fewer rows have may be an id, an extreme or somebody's exact figure."""
 _SECONDS = (1e-3, 0.01, 0.1, 1, 10, 60, 600, 3_600, 21_600)
 _DAYS = np.array([*(each / 86_400 for each in _SECONDS), 1, 5, 10, 50, 100, 500, 1_000])
 _NUDGES = np.array([0, 1, -1, 2, -2, 3, -3])

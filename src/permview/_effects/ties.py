@@ -11,9 +11,9 @@ from permview._adapters.data import Table
 from permview._adapters.data.association import association, onehot_groups, sample_rows
 from permview._adapters.data.columns import as_codes, ordered_values
 from permview._base.cancel import checkpoint
+from permview._base.privacy import FEWEST_ROWS
 from permview._base.types import Columns, Floats
 from permview._effects.formulas import Formula, find_formulas
-from permview._effects.round_values import FEWEST_ROWS
 
 TIED = 0.7
 MOST_COLUMNS = 1_000

@@ -10,11 +10,11 @@ import numpy as np
 from permview._adapters.data import Swap, Table
 from permview._adapters.data.columns import ordered_values
 from permview._adapters.data.extended import extended
+from permview._base.privacy import FEWEST_ROWS
 from permview._base.types import Columns, Floats, Indices
 from permview._effects.formulas import Formula
 from permview._effects.grid import Axis
 from permview._effects.layout import mixed
-from permview._effects.round_values import FEWEST_ROWS
 from permview._effects.ties import Tie, sort_keys
 
 _MOST_BYTES = 1 << 25

@@ -81,11 +81,11 @@ class Estimates:
 
     @property
     def mean(self) -> Floats:
-        return _mean(self.importances)
+        return mean_of_repeats(self.importances)
 
     @property
     def std(self) -> Floats:
-        return np.sqrt(_mean((self.importances - self.mean[:, None]) ** 2))
+        return np.sqrt(mean_of_repeats((self.importances - self.mean[:, None]) ** 2))
 
     @property
     def repeats(self) -> Array:
@@ -295,6 +295,7 @@ class Record:
         return pd.DataFrame({name: values[order] for name, values in columns.items()})
 
 
-def _mean(values: Floats) -> Floats:
+def mean_of_repeats(values: Floats) -> Floats:
+    """From features x repeats, padded with NaN."""
     with np.errstate(invalid="ignore"):
         return np.asarray(np.nansum(values, axis=1) / np.count_nonzero(~np.isnan(values), axis=1))

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from permview._base.privacy import FEWEST_ROWS
 from permview._base.types import Floats, Indices
 
-FEWEST_ROWS = 5
 _TIME_UNITS = ("D", "h", "min", "s", "ms", "us", "ns")
 
 

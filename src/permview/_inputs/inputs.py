@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, Self
 
 import pandas as pd
@@ -13,6 +14,7 @@ from permview._adapters.data.truth import Truth, head_names, read_truth, target_
 from permview._adapters.models import Model, as_model
 from permview._adapters.models.checks import check_columns
 from permview._adapters.models.estimators import head, tidy
+from permview._base.dependence import Dependence
 from permview._base.errors import some
 from permview._base.settings import Settings
 from permview._base.warnings import catching
@@ -22,7 +24,7 @@ from permview._inputs.limits import check_per_row, check_size, classes_of_rows
 from permview._inputs.options import Options, is_whole
 from permview._inputs.rows import Rows, read_rows
 from permview._inputs.scoring import Scoring
-from permview._inputs.splits import Tested
+from permview._inputs.splits import Tested, dependence_of
 from permview._shuffles.shuffler import Shuffler
 
 
@@ -82,6 +84,11 @@ class Inputs:
     @property
     def options(self) -> Options:
         return self.rows.options
+
+    @cached_property
+    def seen_in_y(self) -> Dependence | None:
+        """The same for every model of these rows, so that their scores can be paired."""
+        return dependence_of(self.rows, self.scoring.outputs.targets.labels.y, self.tested)
 
     def with_options(self, **changes: Any) -> Self:
         """The same model and data, with other features, groups, repeats or scoring."""

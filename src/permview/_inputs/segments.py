@@ -9,8 +9,9 @@ import pandas as pd
 from permview._adapters.data.columns import factorize, ordered_values
 from permview._base.errors import some
 from permview._base.finding import Finding, with_tip
+from permview._base.privacy import FEWEST_ROWS
 from permview._base.types import Floats, Indices
-from permview._inputs.bands import FEWEST_ROWS, band_names
+from permview._inputs.bands import band_names
 
 MAX_SEGMENTS = 12
 MIN_ROWS = 20

@@ -10,7 +10,6 @@ import pandas as pd
 
 from permview._base.types import Floats, Indices
 from permview._base.warnings import catching
-from permview._importance.methods.design import seen_in_y
 from permview._importance.record import Subject
 from permview._inputs import Inputs
 from permview._metrics.base import BoundMetric
@@ -37,7 +36,7 @@ class Baselines:
     """For a run's metrics, of all rows or of a segment. Nothing here depends on the seed."""
 
     def __init__(self, inputs: Inputs, units: Units) -> None:
-        if units.found and not seen_in_y(inputs):  # another model's errors might not show it
+        if units.found and not inputs.seen_in_y:  # another model's errors might not show it
             units = units.without_found()
         self._inputs, self._units, self._source = inputs, units, inputs.tested
         self._found = units.found

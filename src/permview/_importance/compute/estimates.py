@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from permview._base.types import Floats
-from permview._importance.record import Estimates
+from permview._importance.record import Estimates, mean_of_repeats
 from permview._inputs.options import Options
 from permview._stats.accumulators import Accumulator, Tally
 from permview._stats.contributions import HEAVY_DF, interval
@@ -28,7 +28,10 @@ def of_tallies(tallied: Tallied, options: Options) -> Estimates:
     accumulator, tallies, own_share = tallied
     metric, neutral = accumulator.metric, float(options.kind == "ratio")
     values = _padded([tally.values for tally in tallies])
-    effect, (se, df, skew) = _mean(values), np.array([tally.spread for tally in tallies]).T
+    effect, (se, df, skew) = (
+        mean_of_repeats(values),
+        np.array([tally.spread for tally in tallies]).T,
+    )
     over_rows = accumulator.interval != "shuffles"
     found = accumulator.units.found is not None
     widen = np.ones((2, len(tallies)))
@@ -69,9 +72,9 @@ def by_fold(tallied: Tallied, options: Options) -> Floats:
 
 def of_fold(whole: Estimates, values: Floats, baseline: float, confidence: float) -> Estimates:
     """A fold's rows are few, and its donors are other folds'. So it gets no verdict of its own."""
-    n_repeats, mean = np.count_nonzero(~np.isnan(values), axis=1), _mean(values)
+    n_repeats, mean = np.count_nonzero(~np.isnan(values), axis=1), mean_of_repeats(values)
     df = np.where(n_repeats > 1, n_repeats - 1, np.nan)
-    se = np.sqrt(_mean((values - mean[:, None]) ** 2) / df)
+    se = np.sqrt(mean_of_repeats((values - mean[:, None]) ** 2) / df)
     low, high, _ = t_interval(mean, se, df, confidence)
     low[~whole.changed] = high[~whole.changed] = np.nan
     return replace(
@@ -95,8 +98,3 @@ def _padded(arrays: Sequence[Floats]) -> Floats:
     for row, values in zip(padded, arrays, strict=True):
         row[: len(values)] = values
     return padded
-
-
-def _mean(values: Floats) -> Floats:
-    with np.errstate(invalid="ignore"):
-        return np.asarray(np.nansum(values, axis=1) / np.count_nonzero(~np.isnan(values), axis=1))

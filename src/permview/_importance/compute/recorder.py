@@ -9,6 +9,7 @@ import numpy as np
 from permview._adapters.data.features import Feature
 from permview._adapters.weights import aligned_weights
 from permview._base.draws import Draws
+from permview._base.privacy import FEWEST_ROWS
 from permview._base.types import Array, Floats, Indices, Status, Weights
 from permview._base.warnings import Caught, summary
 from permview._importance.compute import user_weights
@@ -25,8 +26,6 @@ from permview._metrics.base import binned
 from permview._metrics.outputs.responses import Outputs
 from permview._predict.choose import Choice
 from permview._stats.accumulators import Accumulator, Tallies, Tally
-
-FEWEST_FOLD_ROWS = 5
 
 
 class Recorder:
@@ -147,7 +146,7 @@ class Recorder:
         options, tested = self._inputs.options, self._inputs.tested
         assert tested
         sizes = np.bincount(tested.folds[entries], minlength=tested.n_folds)
-        shown = np.where((sizes >= FEWEST_FOLD_ROWS) | options.per_row, 1, np.nan)
+        shown = np.where((sizes >= FEWEST_ROWS) | options.per_row, 1, np.nan)
         values = by_fold(tallied, options) * shown[:, None, None]
         scores = shown * tallied.accumulator.metric.fold_scores
         return [

@@ -12,6 +12,7 @@ from permview._adapters.data.features import Feature
 from permview._base.types import Array
 from permview._importance.methods import Plan
 from permview._importance.record import Record
+from permview._importance.words import metric_name
 from permview._inputs.options import Options
 from permview._metrics.base import BoundMetric
 from permview._metrics.constant import constant_score
@@ -20,7 +21,6 @@ from permview._metrics.outputs.responses import Outputs
 from permview._metrics.ranks import ranks_well
 from permview._shuffles import Shuffle
 from permview._shuffles.shuffler import Shuffler
-from permview._view.labels import spelled
 
 _MOST_SUSPECTS = 50
 
@@ -152,7 +152,7 @@ class Facts:
 
     @property
     def metric_label(self) -> str:
-        return spelled(self.estimates.metric, self.estimates.sense == "loss")
+        return metric_name(self.estimates)
 
     @property
     def covers_every_column(self) -> bool:

@@ -12,7 +12,7 @@ from permview._stats.units import Units
 
 def design_of(inputs: Inputs) -> Design:
     rows, shuffler, tested = inputs.rows, inputs.shuffler, inputs.tested
-    found = seen_in_y(inputs) or _seen_in_errors(inputs)
+    found = inputs.seen_in_y or _seen_in_errors(inputs)
     units = Units(
         inputs.table.n_rows,
         shuffler.seed,
@@ -27,11 +27,6 @@ def design_of(inputs: Inputs) -> Design:
         {key: each[None] for key, each in inputs.scoring.predictions.items()}
     )
     return Design(options.kind, options.per_row, units, shuffler.n_scored, shared, said, assumed)
-
-
-def seen_in_y(inputs: Inputs) -> Dependence | None:
-    """The same for every model of these rows, so that their scores can be paired."""
-    return dependence_of(inputs.rows, inputs.scoring.outputs.targets.labels.y, inputs.tested)
 
 
 def _seen_in_errors(inputs: Inputs) -> Dependence | None:
